@@ -21,9 +21,9 @@ import numpy as np
 import pandas as pd
 
 import jaxmap
+from jaxmap.fitted.fit import Fit
 from jaxmap.formats.evidence import calls_from_likelihoods, likelihoods_from_reads
 from jaxmap.genotypes import Genotypes
-from jaxmap.results.fit import Fit
 
 
 def scored(label: str, genotypes: Genotypes, cross: str, reference: pd.DataFrame) -> Fit:

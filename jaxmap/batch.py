@@ -11,8 +11,8 @@ import pandas as pd
 
 from jaxmap.chains.shapes import sharing_shapes
 from jaxmap.errors import InputError
+from jaxmap.fitted.fit import Fit
 from jaxmap.pipeline import fit
-from jaxmap.results.fit import Fit
 
 _SUMMED_UP = ("cross", "individuals", "used", "markers", "placed", "length", "miscoding", "converged")
 

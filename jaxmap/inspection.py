@@ -13,10 +13,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.crosses import cross_named
-from jaxmap.distortion import distortion
 from jaxmap.draft import strays
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import Files, staged, write_csv
 from jaxmap.formats import read
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genotypes import AA, AB, BB, Genotypes
@@ -24,7 +22,10 @@ from jaxmap.guidance.drafting import guided_outline
 from jaxmap.guidance.guide import Guide
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
 from jaxmap.model.cross_check import resolve_cross
+from jaxmap.model.distortion import distortion
 from jaxmap.model.evidence import Evidence, tiles
+from jaxmap.output.spreadsheet import write_csv
+from jaxmap.output.staging import Files, staged
 
 _FEWEST_TO_SCREEN = 10  # individuals
 _COMPARED, _FEWEST_SHARED = 2000, 30  # markers

@@ -10,13 +10,14 @@ import numpy as np
 from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.draft.outline import Draft
 from jaxmap.draft.sketch import Sketch
+from jaxmap.fitted.assemble import assemble, without_misfits
+from jaxmap.fitted.editing import marker_notes, with_groups, with_notes
+from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.drafting import UNORDERED, sketch_group
-from jaxmap.guidance.editing import marker_notes, with_groups, with_notes
 from jaxmap.guidance.guide import Guide
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
 from jaxmap.posterior.positions import summarise
-from jaxmap.results.assemble import assemble, without_misfits
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.progress import Progress
 
 

@@ -14,14 +14,15 @@ import pandas as pd
 
 from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import Files, staged, write_csv
+from jaxmap.fitted.fit import Fit
 from jaxmap.genotypes import AA, AB, BB, Genotypes
 from jaxmap.graph.correlation import centred
 from jaxmap.graph.framework import CENTRE, GroupGraph, group_graph
 from jaxmap.graph.skeleton import check_alpha
 from jaxmap.graph.testcross import pseudo_testcrosses
+from jaxmap.output.spreadsheet import write_csv
+from jaxmap.output.staging import Files, staged
 from jaxmap.pipeline import fit
-from jaxmap.results.fit import Fit
 
 if TYPE_CHECKING:
     import networkx as nx

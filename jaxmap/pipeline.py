@@ -12,9 +12,10 @@ import pandas as pd
 from jaxmap.assembly import with_comparison
 from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.errors import InputError
+from jaxmap.fitted.anchors import anchored
+from jaxmap.fitted.fit import Fit
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genotypes import Genotypes
-from jaxmap.guidance.anchors import anchored
 from jaxmap.guidance.drafting import guided_outline
 from jaxmap.guidance.guide import Given, guided
 from jaxmap.guidance.marker_table import Table
@@ -22,7 +23,6 @@ from jaxmap.guidance.x_chromosome import on_x
 from jaxmap.mapping import map_draft, with_x
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.evidence import Evidence
-from jaxmap.results.fit import Fit
 from jaxmap.runtime.checkpoint import Checkpoint
 from jaxmap.runtime.memory import check_memory
 from jaxmap.runtime.parallel import import_meanwhile, is_first_process, one_blas_thread

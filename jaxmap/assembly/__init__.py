@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -13,10 +13,14 @@ from jaxmap.assembly.contigs import contig_table
 from jaxmap.assembly.recombination import recombination_table
 from jaxmap.assembly.sites import Sites
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import Files, staged, write_csv
 from jaxmap.guidance.guide import with_assembly
 from jaxmap.guidance.marker_table import NOWHERE, Table
-from jaxmap.results.fit import Fit
+from jaxmap.output.spreadsheet import write_csv
+from jaxmap.output.staging import Files, staged
+from jaxmap.results.estimate import Estimate
+from jaxmap.results.verdict import describe_comparison
+
+E = TypeVar("E", bound=Estimate)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,18 +46,7 @@ class Comparison:
                 write_csv(table, stage / f"{name}.csv")
 
 
-def describe_comparison(summary: dict[str, Any]) -> str:
-    anchored = f"The map anchors {summary['anchored']:,} of the {summary['contigs']:,} contigs with markers"
-    if summary["conflicts"] is None:
-        return f"{anchored}. Its order was given, so it cannot check the assembly."
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in summary["conflicts"].items())
-    verdict = f"{anchored}, and orients {summary['oriented']:,}. Conflicts with the assembly: {kinds or 'none'}."
-    if summary["doubtful"]:
-        verdict += f" In {summary['doubtful']:,} of them the chains did not converge, so the map may be at fault."
-    return verdict
-
-
-def _has_positions(fit: Fit) -> bool:
+def _has_positions(fit: Estimate) -> bool:
     table = fit.genotypes.positions
     if table is None or not {"contig", "bp"} <= set(table):
         return False
@@ -64,7 +57,7 @@ def _has_positions(fit: Fit) -> bool:
 
 
 def compare(
-    fit: Fit, assembly: Table | None = None, *, support: float = 0.95, markers: int = 3, window: int | None = None
+    fit: Estimate, assembly: Table | None = None, *, support: float = 0.95, markers: int = 3, window: int | None = None
 ) -> Comparison:
     """Compare a map with an assembly.
 
@@ -98,7 +91,7 @@ def compare(
     return Comparison(conflicts, contigs, recombination_table(sites, collinear, window), summary)
 
 
-def with_comparison(fit: Fit) -> Fit:
+def with_comparison(fit: E) -> E:
     """With the comparison's tables and summary, if any placed marker has a physical position."""
     if not _has_positions(fit):
         return fit

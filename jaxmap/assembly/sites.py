@@ -11,7 +11,7 @@ import pandas as pd
 from jaxmap.guidance.guide import natural
 from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.positions import ranks
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import Estimate, MappedGroup
 
 _DRAWS = 100
 _MOST_CELLS = 2**25  # of draws by markers, above which fewer draws are used
@@ -21,7 +21,7 @@ _TAG = 200  # bp; markers this close come from one read, and share its misalignm
 class Sites:
     """Arrays with one entry for each placed marker that has a position, sorted by contig and base pair."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Estimate) -> None:
         positions = fit.genotypes.positions
         assert positions is not None
         self.fit, self.fixed = fit, bool(fit.summary["settings"].get("fixed_order"))

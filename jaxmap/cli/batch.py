@@ -13,7 +13,7 @@ from jaxmap.cli.reading import add_reading_arguments, input_files, read_input
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxmap.results.fit import Fit
+    from jaxmap.fitted.fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,8 @@ def folder_names(files: list[Path]) -> dict[str, Path]:
 
 def run(options: argparse.Namespace) -> None:
     from jaxmap.batch import attempts, table_of
-    from jaxmap.exports.safe import refuse_overwriting, staged, write_csv
+    from jaxmap.output.spreadsheet import write_csv
+    from jaxmap.output.staging import refuse_overwriting, staged
     from jaxmap.runtime.parallel import is_first_process
 
     inputs = input_files(options)

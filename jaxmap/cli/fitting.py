@@ -13,8 +13,8 @@ from jaxmap.cli.rosa_options import add_rosa_arguments, rosa_prior
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
+    from jaxmap.fitted.fit import Fit
     from jaxmap.genotypes import Genotypes
-    from jaxmap.results.fit import Fit
 
 _KNOWN = {
     "groups": "keep these linkage groups: marker and chr",
@@ -71,7 +71,7 @@ def fitting_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def build(genotypes: Genotypes, options: argparse.Namespace, folder: Path, inputs: Sequence[Path] = ()) -> Fit:
     """Fit as the options say, and save. A run that was stopped goes on from its checkpoint in `folder`."""
-    from jaxmap.exports.safe import refuse_overwriting, staged
+    from jaxmap.output.staging import refuse_overwriting, staged
     from jaxmap.pipeline import fit
     from jaxmap.runtime.parallel import is_first_process
 
@@ -85,7 +85,7 @@ def build(genotypes: Genotypes, options: argparse.Namespace, folder: Path, input
 
 
 def announce(fit: Fit, folder: Path) -> None:
-    from jaxmap.assembly import describe_comparison
+    from jaxmap.results.verdict import describe_comparison
 
     compared = [describe_comparison(fit.summary["assembly"])] if "assembly" in fit.summary else []
     print(fit, *compared, f"Written to {folder}", sep="\n\n")

@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.exports.safe import staged, write_csv
+    from jaxmap.output.spreadsheet import write_csv
+    from jaxmap.output.staging import staged
 
     fit, folder = jaxmap.load(options.folder), options.out or options.folder
     table = jaxmap.framework(fit, options.probability)

@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.exports.safe import staged
     from jaxmap.marker_graph import graph_markers
+    from jaxmap.output.staging import staged
 
     genotypes = read_input(options)
     with staged(options.out):  # an unwritable folder is refused before the fit, not after it

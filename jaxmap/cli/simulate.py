@@ -33,8 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.exports.safe import staged, write_csv
     from jaxmap.exports.vcf import write_vcf
+    from jaxmap.output.spreadsheet import write_csv
+    from jaxmap.output.staging import staged
     from jaxmap.simulation.population import simulate
 
     name, other = ("genotypes.csv", "genotypes.vcf")[:: 1 if options.depth is None else -1]

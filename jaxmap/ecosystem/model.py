@@ -15,10 +15,11 @@ from jaxmap.chains.start import group_of, inheritance_of, spread_over_loci, stat
 from jaxmap.crosses import MAP_FUNCTIONS, Cross, MapFunction
 from jaxmap.draft.sketch import Sketch
 from jaxmap.errors import InputError
+from jaxmap.fitted.fit import Fit
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.evidence import Evidence
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 from jaxmap.sampler.state import Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
 

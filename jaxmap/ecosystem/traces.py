@@ -10,9 +10,9 @@ import numpy as np
 from jaxmap.crosses import MAP_FUNCTIONS, Cross, MapFunction
 from jaxmap.ecosystem.model import Model, group_named, map_function_named, map_order
 from jaxmap.errors import InputError
+from jaxmap.fitted.fit import Fit
 from jaxmap.posterior.draws import Draw, compact, evenly
 from jaxmap.posterior.positions import length, locus_cm, ranks
-from jaxmap.results.fit import Fit
 from jaxmap.sampler.state import State
 
 _DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}

@@ -64,8 +64,8 @@ def write(
     Neither the source of the genotypes nor any `protected` file is overwritten.
     """
     from jaxmap.exports.family import arranged
-    from jaxmap.exports.safe import staged
     from jaxmap.model.cross_check import resolve_cross
+    from jaxmap.output.staging import staged
 
     if format not in USUAL_NAMES:
         raise InputError(f"Unknown format {format!r}. Give one of {', '.join(USUAL_NAMES)}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.exports.family import Family
-from jaxmap.exports.safe import csv_fields, write_csv
+from jaxmap.output.spreadsheet import csv_fields, write_csv
 
 
 def write(family: Family, path: Path) -> None:

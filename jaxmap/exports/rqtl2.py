@@ -13,9 +13,9 @@ import yaml
 
 from jaxmap.exports.family import Family
 from jaxmap.exports.rqtl import chromosomes, qtl_calls
-from jaxmap.exports.safe import write_csv
 from jaxmap.exports.table import LETTER_OF_CALL, write_rows
 from jaxmap.model.sexes import FEMALE, MALE, UNKNOWN, sexes
+from jaxmap.output.spreadsheet import write_csv
 
 _TYPES = {"bc": "bc", "f2": "f2", "dh": "dh", "hap": "haploid", "ril": "riself", "risib": "risib"}
 

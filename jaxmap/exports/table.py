@@ -10,8 +10,8 @@ import pandas as pd
 
 from jaxmap.exports import outbred
 from jaxmap.exports.family import Family
-from jaxmap.exports.safe import column_fields, csv_fields
 from jaxmap.genotypes import LETTERS
+from jaxmap.output.spreadsheet import column_fields, csv_fields
 
 LETTER_OF_CALL = np.array([LETTERS.get(call, "-") for call in range(16)], object)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from jaxmap.exports.family import Family
-from jaxmap.exports.safe import guarded, write_csv
+from jaxmap.output.spreadsheet import guarded, write_csv
 
 _BREAKS = re.compile(r"""[\s;=<>{}()"]""")
 _KEYWORDS = ("group", "chrom", "qtls", "segments", "individual")

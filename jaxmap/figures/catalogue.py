@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from jaxmap.figures import calls, chains, linkage, maps
 from jaxmap.figures.chart import Chart
 from jaxmap.figures.subject import Subject
-from jaxmap.results.fit import Fit
+from jaxmap.results.estimate import Estimate
 
 MOST_GROUPS = 60
 
@@ -31,7 +31,7 @@ OF_GROUP: dict[str, Callable[[Subject], Chart | None]] = {
 KINDS = tuple(OF_GROUP | OF_GENOME)
 
 
-def charted(fit: Fit) -> list[Subject]:
+def charted(fit: Estimate) -> list[Subject]:
     """The groups in the map's order; of a great many, those with the most markers."""
     by_size = sorted(range(len(fit.groups)), key=lambda number: -len(fit.groups[number].posterior.markers))
     return [Subject(fit, number) for number in sorted(by_size[:MOST_GROUPS])]

@@ -19,7 +19,7 @@ from jaxmap.errors import InputError
 from jaxmap.figures.catalogue import KINDS, OF_GENOME, OF_GROUP, charted
 from jaxmap.figures.chart import Cells, Chart, Marks, Panel
 from jaxmap.figures.subject import Subject
-from jaxmap.results.fit import Fit
+from jaxmap.results.estimate import Estimate
 
 _WIDE, _NARROW = 7.5, 4.2  # inches: two columns of a journal, and a little over one
 _POINTS = 0.62  # for a pixel of the page
@@ -127,7 +127,7 @@ def _figure(charts: Sequence[tuple[str, Chart]]) -> Figure:
     return figure
 
 
-def subject(fit: Fit, group: str) -> Subject:
+def subject(fit: Estimate, group: str) -> Subject:
     names = [mapped.name for mapped in fit.groups]
     if str(group) not in names:
         listed = ", ".join(names[:30]) + ", …" * (len(names) > 30)
@@ -135,7 +135,7 @@ def subject(fit: Fit, group: str) -> Subject:
     return Subject(fit, names.index(str(group)))
 
 
-def optional_plot(fit: Fit, kind: str, group: str | None = None) -> Figure | None:
+def optional_plot(fit: Estimate, kind: str, group: str | None = None) -> Figure | None:
     """As `plot`, but None where the fit has nothing of that kind to show."""
     if kind not in KINDS:
         raise InputError(f"Unknown kind of plot {kind!r}. Give one of {', '.join(KINDS)}.")
@@ -152,7 +152,7 @@ def optional_plot(fit: Fit, kind: str, group: str | None = None) -> Figure | Non
     return _figure(charts) if charts else None
 
 
-def plot(fit: Fit, kind: str = "map", group: str | None = None) -> Figure:
+def plot(fit: Estimate, kind: str = "map", group: str | None = None) -> Figure:
     """One of the report's charts as a matplotlib figure, to change or to save with `savefig`.
 
     Args:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmap.distortion import distortion
 from jaxmap.graph.correlation import centred
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
 from jaxmap.model import codings
+from jaxmap.model.distortion import distortion
 from jaxmap.model.evidence import Evidence
 from jaxmap.posterior.draws import Draw, evenly
 from jaxmap.posterior.group import GroupPosterior
-from jaxmap.results.fit import Fit
+from jaxmap.results.estimate import Estimate
 
 PARENTS = ("Mother", "Father")
 _DRAWS = 8
@@ -42,7 +42,7 @@ class Scored(NamedTuple):
 class Subject:
     """A *row* is a marker's place in the arrays of the group."""
 
-    def __init__(self, fit: Fit, number: int) -> None:
+    def __init__(self, fit: Estimate, number: int) -> None:
         self.fit, self.evidence = fit, fit.evidence
         self.name, self.posterior, self.positions = fit.groups[number]
         self.summary: dict[str, Any] = fit.summary["groups"][number]

@@ -10,11 +10,11 @@ from pathlib import Path
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import unguarded
 from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import NAME_ROLES, role_of
 from jaxmap.formats.rows import Rows
 from jaxmap.genotypes import Genotypes
+from jaxmap.output.spreadsheet import unguarded
 
 _DECIMAL_COMMA = re.compile(r"^([+-]?\d+),(\d+)$")
 

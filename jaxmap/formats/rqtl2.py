@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import unguarded
 from jaxmap.formats import limits, text
 from jaxmap.formats.marker_rows import Codes
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.parents import split_parents
 from jaxmap.formats.rqtl2_bundle import ZIP_FAULTS, Bundle, control_files
 from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
+from jaxmap.output.spreadsheet import unguarded
 
 _CROSSES = {"bc": "bc", "f2": "f2", "riself": "ril", "risib": "risib", "dh": "dh", "haploid": "hap", "ail": "ail"}
 _DEFAULT_CODES = {"A": "1", "H": "2", "B": "3", "D": "4", "C": "5"}

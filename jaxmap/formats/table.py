@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import unguarded
 from jaxmap.formats import limits, orientation, text
 from jaxmap.formats.cells import BLOCK_CELLS, CellCollector, Cells, number
 from jaxmap.formats.codes import Decoder, kind_of, linkage_scores, mostly_unknown
@@ -21,6 +20,7 @@ from jaxmap.formats.parents import split_parents
 from jaxmap.formats.phenotypes import as_text
 from jaxmap.formats.rows import Rows
 from jaxmap.genotypes import Genotypes
+from jaxmap.output.spreadsheet import unguarded
 
 _LABELLED_ROWS = 12  # positions head a table; further down, a row named "pos" is a marker or an individual
 _LONGEST_MAP_CM = 5_000

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.exports.safe import unguarded
 from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import POSITION_ROLES, role_of
 from jaxmap.formats.rows import Rows
 from jaxmap.genotypes import Genotypes
+from jaxmap.output.spreadsheet import unguarded
 
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _ABSENT = ("", "-", ".", "NA", "N/A", "NaN", "nan")

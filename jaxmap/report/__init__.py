@@ -15,7 +15,7 @@ from jaxmap.figures.chart import Chart
 from jaxmap.figures.subject import Subject
 from jaxmap.report import findings
 from jaxmap.report.packing import packed_json, plain_chart, search_index
-from jaxmap.results.fit import Fit
+from jaxmap.results.estimate import Estimate
 from jaxmap.results.verdict import as_html
 
 MOST_BYTES = 9_900_000
@@ -56,7 +56,7 @@ def _inert(value: Any) -> str:
     return json.dumps(value).replace("<", r"\u003c")
 
 
-def write_report(fit: Fit, path: str | os.PathLike[str]) -> None:
+def write_report(fit: Estimate, path: str | os.PathLike[str]) -> None:
     """Write the page: the verdict, a marker search, and charts of the whole map and of each group."""
     groups = charted(fit)
     views, summary, template = _views(groups), fit.summary, Template(_asset("page.html"))

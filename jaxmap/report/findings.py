@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.figures.subject import Subject, spaced
-from jaxmap.results.fit import Fit
+from jaxmap.results.estimate import Estimate
 from jaxmap.results.verdict import html_table, listed
 
 _WIDE_GAP = 30  # cM
@@ -25,7 +25,7 @@ def _is_distorted(group: Subject) -> bool:
     return bool((skewed[1:] & skewed[:-1]).any())
 
 
-def doubts(fit: Fit, groups: Sequence[Subject]) -> list[str]:
+def doubts(fit: Estimate, groups: Sequence[Subject]) -> list[str]:
     lines = []
     gaps = {group.name: np.diff(np.sort(group.positions.cm)).max(initial=0) for group in fit.groups}
     if wide := [f"{name} ({gap:.0f} cM)" for name, gap in gaps.items() if gap > _WIDE_GAP]:
@@ -56,7 +56,7 @@ def _likeliest_orders(orders: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "probability", "order"])
 
 
-def tables(fit: Fit) -> str:
+def tables(fit: Estimate) -> str:
     noted = fit.individuals.loc[fit.individuals["note"] != "", ["id", "used", "note"]]
     unplaced = fit.map.loc[fit.map["group"].isna(), ["marker", "note"]]
     parts = [

@@ -14,12 +14,12 @@ from jaxmap.posterior import orders
 from jaxmap.posterior.positions import INTERVAL
 
 if TYPE_CHECKING:
-    from jaxmap.results.fit import Fit, MappedGroup
+    from jaxmap.results.estimate import Estimate, MappedGroup
 
 _FEWEST_DRAWS = 20
 
 
-def _located(fit: Fit, names: Sequence[str]) -> tuple[MappedGroup, np.ndarray]:
+def _located(fit: Estimate, names: Sequence[str]) -> tuple[MappedGroup, np.ndarray]:
     """The group that holds all these markers, and their entries in it."""
     names = list(map(str, names))
     if len(set(names)) < max(len(names), 2):
@@ -40,7 +40,7 @@ def _located(fit: Fit, names: Sequence[str]) -> tuple[MappedGroup, np.ndarray]:
     return mapped, pd.Index(fit.genotypes.markers[mapped.posterior.markers]).get_indexer(names)
 
 
-def order_probabilities(fit: Fit) -> pd.DataFrame:
+def order_probabilities(fit: Estimate) -> pd.DataFrame:
     """The table of `orders.csv`: `group, order, probability, rank, marker`, for the groups whose orders recur."""
     if "orders" in fit.tables:
         return fit.tables["orders"]
@@ -52,13 +52,13 @@ def order_probabilities(fit: Fit) -> pd.DataFrame:
     )
 
 
-def precedes(fit: Fit, a: str, b: str) -> float:
+def precedes(fit: Estimate, a: str, b: str) -> float:
     """The posterior probability that marker `a` comes before `b`, in the direction in which the map runs."""
     group, (first, second) = _located(fit, [a, b])
     return orders.precedence(group.posterior, first, second)
 
 
-def fractions_given_order(fit: Fit, order: Sequence[str] | int = 1, group: str | None = None) -> pd.DataFrame:
+def fractions_given_order(fit: Estimate, order: Sequence[str] | int = 1, group: str | None = None) -> pd.DataFrame:
     """The posterior of each recombination fraction, for one meiosis, given an order.
 
     Args:
@@ -93,7 +93,7 @@ def fractions_given_order(fit: Fit, order: Sequence[str] | int = 1, group: str |
     return pd.DataFrame({"a": names[:-1], "b": names[1:], **figures, "draws": len(fractions)})
 
 
-def framework(fit: Fit, probability: float = 0.95) -> pd.DataFrame:
+def framework(fit: Estimate, probability: float = 0.95) -> pd.DataFrame:
     """For each group, many markers whose whole order holds with at least this probability.
 
     Returns:

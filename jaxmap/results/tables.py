@@ -18,7 +18,7 @@ from jaxmap.posterior.calls import miscall_probabilities
 from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.parents import measured
 from jaxmap.posterior.positions import INTERVAL, length
-from jaxmap.results.fit import MappedGroup
+from jaxmap.results.estimate import MappedGroup
 
 _DRAWS = 8  # an individual's figures are sums over the genome, so a few draws and markers are precise enough
 _MARKERS = slice(2048)

@@ -115,6 +115,17 @@ def _unlisted(summary: dict[str, Any], most: int) -> str:
     return f"and {len(summary['groups']) - most:,} more groups" * (len(summary["groups"]) > most)
 
 
+def describe_comparison(summary: dict[str, Any]) -> str:
+    anchored = f"The map anchors {summary['anchored']:,} of the {summary['contigs']:,} contigs with markers"
+    if summary["conflicts"] is None:
+        return f"{anchored}. Its order was given, so it cannot check the assembly."
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in summary["conflicts"].items())
+    verdict = f"{anchored}, and orients {summary['oriented']:,}. Conflicts with the assembly: {kinds or 'none'}."
+    if summary["doubtful"]:
+        verdict += f" In {summary['doubtful']:,} of them the chains did not converge, so the map may be at fault."
+    return verdict
+
+
 def describe(summary: dict[str, Any]) -> str:
     headings, rows = _groups_table(summary, _LISTED)
     first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
@@ -136,8 +147,6 @@ def as_html(summary: dict[str, Any], doubts: Sequence[str] = (), most: int = _LI
     """The verdict, with further `doubts`, and a table of `most` groups at most. It has no script and no style."""
     verdict = judge(summary)
     if "assembly" in summary:
-        from jaxmap.assembly import describe_comparison
-
         part = verdict.doubts if summary["assembly"]["conflicts"] else verdict.mapped
         part.append(describe_comparison(summary["assembly"]))
     parts = {

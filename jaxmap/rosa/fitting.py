@@ -11,12 +11,12 @@ import numpy as np
 from jaxmap.crosses import Cross
 from jaxmap.draft.outline import Draft
 from jaxmap.errors import InputError
+from jaxmap.fitted.assemble import assemble
+from jaxmap.fitted.fit import Fit
 from jaxmap.genotypes import Genotypes
 from jaxmap.model.evidence import Evidence
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.orders import likeliest_orders, numbered_orders, orders_table
-from jaxmap.results.assemble import assemble
-from jaxmap.results.fit import Fit
 from jaxmap.rosa.bayes_factor import bayes_factor
 from jaxmap.rosa.prior import RosaPrior, tabulated
 from jaxmap.rosa.sampling import CAP, Diagnostics, first_round, sample

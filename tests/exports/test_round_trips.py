@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import jaxmap
 from jaxmap.exports import USUAL_NAMES
-from jaxmap.exports.safe import unguarded
+from jaxmap.output.spreadsheet import unguarded
 
 CROSSES = {
     "rqtl": ["bc", "f2", "dh", "ril", "f4", "bc1f3"],

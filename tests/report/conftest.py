@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import jaxmap
-from jaxmap.guidance.editing import with_groups
+from jaxmap.fitted.editing import with_groups
 from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.positions import Positions
 

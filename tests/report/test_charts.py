@@ -9,9 +9,9 @@ from jaxmap.crosses import cross_named
 from jaxmap.figures import calls, linkage, maps
 from jaxmap.figures.catalogue import OF_GENOME, OF_GROUP, charted
 from jaxmap.figures.subject import Subject
+from jaxmap.fitted.editing import mirrored, with_groups
 from jaxmap.genotypes import BB
 from jaxmap.graph.correlation import centred
-from jaxmap.guidance.editing import mirrored, with_groups
 from jaxmap.report import findings
 
 

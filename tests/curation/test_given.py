@@ -7,7 +7,7 @@ import pytest
 import jaxmap
 from jaxmap import InputError
 from jaxmap.crosses import cross_named
-from jaxmap.guidance.anchors import anchored
+from jaxmap.fitted.anchors import anchored
 from jaxmap.guidance.drafting import guided_outline
 from jaxmap.guidance.guide import guided
 from jaxmap.guidance.marker_table import marker_table

@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.assembly import with_comparison
+from jaxmap.curation.locating import locate
 from jaxmap.draft.outline import Draft
 from jaxmap.draft.sketch import Sketch
 from jaxmap.errors import InputError
-from jaxmap.guidance import editing
+from jaxmap.fitted import editing
+from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.drafting import pinned
 from jaxmap.guidance.joining import joined
-from jaxmap.guidance.locating import locate
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
 from jaxmap.mapping import map_draft, map_x
 from jaxmap.pipeline import FEWEST_INDIVIDUALS, named, seed_words
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.progress import Progress
 
 Names = str | Collection[str]

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.assembly import with_comparison
+from jaxmap.curation.locating import follow_draws, locate
 from jaxmap.errors import InputError
+from jaxmap.fitted.editing import marker_notes, with_groups, with_notes
+from jaxmap.fitted.fit import Fit
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genotypes import Genotypes
 from jaxmap.guidance.drafting import UNORDERED, widened
-from jaxmap.guidance.editing import marker_notes, with_groups, with_notes
-from jaxmap.guidance.locating import follow_draws, locate
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.evidence import Evidence
 from jaxmap.pipeline import seed_words
 from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.positions import INTERVAL, Positions
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 
 _MANY_MARKERS, _DRAWS_FOR_MANY = 2048, 24  # for each group, and from each chain
 _BIN_CM = 10  # over the number of individuals: a tenth of a crossover

@@ -12,7 +12,7 @@ from jaxmap.model.evidence import Evidence, tiles
 from jaxmap.model.linkage import threshold
 from jaxmap.posterior.draws import Draw
 from jaxmap.posterior.positions import ranks
-from jaxmap.results.fit import MappedGroup
+from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.parallel import in_parallel
 
 _SURVEYED_LOCI = 48  # in each group, to choose among the groups

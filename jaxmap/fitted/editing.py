@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.crosses import MAP_FUNCTIONS
+from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.x_chromosome import counted_twice, on_x
 from jaxmap.posterior.draws import evenly
 from jaxmap.results import tables
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 
 
 def marker_notes(fit: Fit) -> np.ndarray:

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jaxmap import InputError
-from jaxmap.exports.safe import guarded, staged, unguarded, write_csv
+from jaxmap.output.spreadsheet import guarded, unguarded, write_csv
+from jaxmap.output.staging import staged
 
 
 def test_names_are_guarded_and_numbers_are_not(tmp_path):

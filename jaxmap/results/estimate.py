@@ -1,25 +1,20 @@
-"""What `fit` returns."""
+"""A map with its posterior: the record that tables, figures and exports are made from."""
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jaxmap.exports.safe import Files, is_among, staged, write_csv
 from jaxmap.genotypes import MISSING, Genotypes
 from jaxmap.model.evidence import Evidence
 from jaxmap.posterior.calls import miscall_probabilities, phased_calls, state_probabilities
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.positions import Positions
-from jaxmap.runtime.parallel import in_parallel, is_first_process
 
 _TILE = 8192
 
@@ -31,8 +26,8 @@ class MappedGroup(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """A map with its posterior. `map`, `individuals` and `summary` are what `save` writes as files."""
+class Estimate:
+    """`map`, `individuals` and `summary` hold what the files of those names do."""
 
     map: pd.DataFrame
     individuals: pd.DataFrame
@@ -50,16 +45,6 @@ class Fit:
     @property
     def cross(self) -> str:
         return self.evidence.cross.name
-
-    def __repr__(self) -> str:
-        from jaxmap.results.verdict import describe
-
-        return describe(self.summary)
-
-    def _repr_html_(self) -> str:
-        from jaxmap.results.verdict import as_html
-
-        return as_html(self.summary)
 
     def _tiles(self) -> Iterator[tuple[GroupPosterior, slice]]:
         for group in self.groups:
@@ -114,27 +99,3 @@ class Fit:
         if evidence.is_outbred:
             chosen = replace(chosen, segregation=self.map["segregation"].dropna().to_numpy(object))
         return replace(chosen, calls=np.ascontiguousarray(calls[self._map_order].T))
-
-    def save(self, folder: str | os.PathLike[str], protected: Files = ()) -> None:
-        """Write the tables, `summary.json`, `report.html` and `fit.npz`, which `jaxmap.load` reads.
-
-        Nothing in `folder` changes until all are complete. Tables that belong to an earlier fit there then go.
-        Neither the source of the genotypes nor any `protected` file is overwritten.
-        """
-        from jaxmap.report import write_report
-        from jaxmap.results.order_queries import order_probabilities
-        from jaxmap.results.storage import FILE, saved_tables, write_fit
-
-        if not is_first_process():
-            return
-        tables = {"map": self.map, "individuals": self.individuals, **self.tables, "orders": order_probabilities(self)}
-        outdated = set(saved_tables(folder)) - set(tables)
-        protected = [self.genotypes.source, *protected]
-        with staged(folder, protected) as stage:
-            writers = [partial(write_report, self, stage / "report.html"), partial(write_fit, self, stage / FILE)]
-            writers += [partial(write_csv, table, stage / f"{name}.csv") for name, table in tables.items()]
-            in_parallel(lambda write: write(), writers)
-            (stage / "summary.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
-        for name in outdated:
-            if not is_among(file := Path(folder) / f"{name}.csv", protected):
-                file.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.draft.outline import Draft
+from jaxmap.fitted.fit import Fit
 from jaxmap.model import codings
 from jaxmap.model.sexes import sexes
 from jaxmap.posterior.group import GroupPosterior
@@ -17,7 +18,7 @@ from jaxmap.posterior.parents import measured
 from jaxmap.posterior.positions import summarise
 from jaxmap.posterior.sex import sex_linkage
 from jaxmap.results import tables
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.parallel import in_parallel
 
 

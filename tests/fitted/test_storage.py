@@ -9,7 +9,7 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
-from jaxmap.results import storage
+from jaxmap.fitted import storage
 
 SAVED = Path(__file__).with_name("saved")
 

@@ -1,6 +1,6 @@
 """`fit.npz`: a whole fit as plain arrays and one JSON document, with no pickle.
 
-Field names here are the file format. A change to them needs a new `FORMAT` and a migration in `load`.
+Field names here are the file format. A change to them needs a new `FORMAT` and a migration in `read_fit`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import os
 import zipfile
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,14 +23,14 @@ from jaxmap.model.reads import ReadModel
 from jaxmap.posterior.draws import Draw, packed, unpacked
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.positions import Positions
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import Estimate, MappedGroup
 
+E = TypeVar("E", bound=Estimate)
 FILE = "fit.npz"
 FORMAT = 1
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError)
 _RECORDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (Fit, Evidence, Dropout, Genotypes, MappedGroup, GroupPosterior, Positions, ReadModel)
+    kind.__name__: kind for kind in (Evidence, Dropout, Genotypes, MappedGroup, GroupPosterior, Positions, ReadModel)
 }
 
 
@@ -63,7 +63,7 @@ class _Writer:
             }
         if kind == "Cross":
             return {"kind": "cross", "name": value.name}
-        if kind in _RECORDS:
+        if kind in _RECORDS or isinstance(value, Estimate):
             names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
             return {"kind": kind, "fields": {name: self(getattr(value, name)) for name in names}}
         if isinstance(value, list) and value and isinstance(value[0], Draw):
@@ -103,7 +103,7 @@ def _read(node: dict[str, Any], arrays: Any) -> Any:
             return _RECORDS[kind](**{name: read(item) for name, item in node["fields"].items()})
 
 
-def write_fit(fit: Fit, path: Path) -> None:
+def write_fit(fit: Estimate, path: Path) -> None:
     writer = _Writer()
     document = json.dumps({"format": FORMAT, "tables": list(fit.tables), "fit": writer(fit)})
     np.savez(path, document=np.frombuffer(document.encode(), np.uint8), **writer.arrays)
@@ -118,8 +118,7 @@ def saved_tables(folder: str | os.PathLike[str]) -> list[str]:
         return []
 
 
-def load(folder: str | os.PathLike[str]) -> Fit:
-    """The fit that `Fit.save` or `jaxmap build` wrote to `folder`."""
+def read_fit(folder: str | os.PathLike[str], kind: type[E]) -> E:
     path = Path(folder) / FILE
     if not path.is_file():
         raise InputError(f"{folder} holds no saved fit ({FILE}). Give the folder that `jaxmap build` wrote.")
@@ -127,7 +126,7 @@ def load(folder: str | os.PathLike[str]) -> Fit:
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays["document"].tobytes())
             if document["format"] <= FORMAT:
-                return _read(document["fit"], arrays)
+                return kind(**{name: _read(item, arrays) for name, item in document["fit"]["fields"].items()})
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or is not a saved fit ({error}). Build the map again.") from error
     raise InputError(f"{path} has format {document['format']}, from a later jaxmap than this one. Upgrade jaxmap.")

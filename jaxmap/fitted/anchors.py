@@ -6,10 +6,11 @@ from collections import defaultdict
 
 import pandas as pd
 
+from jaxmap.fitted.editing import is_x, mirrored, with_groups, with_notes
+from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.drafting import unused_names
-from jaxmap.guidance.editing import is_x, mirrored, with_groups, with_notes
 from jaxmap.guidance.guide import natural
-from jaxmap.results.fit import Fit, MappedGroup
+from jaxmap.results.estimate import MappedGroup
 
 
 def anchored(fit: Fit, anchors: pd.DataFrame) -> Fit:

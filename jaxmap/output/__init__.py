@@ -1,0 +1,1 @@
+"""Writing that loses nothing and keeps text as text."""
