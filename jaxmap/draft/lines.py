@@ -12,14 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.draft.tour import nearest_neighbours, recombination_entropy, shortened
+from jaxmap.draft.tour import recombination_entropy, short_path, shortened
 from jaxmap.model.linkage import Links, decay, threshold
 
 _TIGHT = 0.8  # nothing but linkage gives this correlation: a marker that mixes two loci reaches 0.71 with each
 _SELECTED = 0.5  # the most that selection gives, when it removes one whole class of two unlinked loci
 _NEAR_END = 0.75  # a node this close to the end of its line counts as the end
 _STRUCTURE = 0.07**2  # the most variance that relatedness may add to the correlation of unlinked loci
-_HUNDREDFOLD = 2 * np.log(100)  # the further chi-square that a suspect join needs
+HUNDREDFOLD = 2 * np.log(100)  # the further chi-square that a suspect join needs
+AS_LINKED = 0.7  # an end with this share of an inner node's chi-square may be where the link really is
+FEWEST_IN_GROUP = 3  # markers; fewer are strays
 
 
 class Lines(NamedTuple):
@@ -55,15 +57,25 @@ def _level(lines: int) -> float:
     return threshold(4 * max(lines, 4) ** 2)
 
 
-class _Joiner:
-    """Lines under construction. On a dense map a node of few markers is usually a bad marker, so it is not *solid*."""
+def is_solid(size: np.ndarray, ample: int) -> np.ndarray:
+    """On a dense map a node of few markers is usually a bad marker. One of `ample` markers never is."""
+    return size >= min(np.median(np.repeat(size, size)) / 4, ample)
 
-    def __init__(self, links: Links, size: np.ndarray, expected: int) -> None:
-        self.links, self.size, self.expected = links, size, expected
+
+def makes_giant(length: np.ndarray | float, longest: float) -> np.ndarray:
+    """Chromosomes are of like size, so a join that makes one much longer than any other is suspect."""
+    return np.greater(length, 1.2 * longest)
+
+
+class _Joiner:
+    """Lines under construction."""
+
+    def __init__(self, links: Links, size: np.ndarray, expected: int, caution: float) -> None:
+        self.links, self.size, self.expected, self.caution = links, size, expected, caution
         self.closeness = abs(links.r)
         # Shrunk, so that a path does not follow a chance correlation between nodes that share few individuals.
         self.cost = recombination_entropy(links.r * links.chi_square / (links.chi_square + 4))
-        self.solid = size >= min(np.median(np.repeat(size, size)) / 4, 5)
+        self.solid = is_solid(size, 5)
         self.active = self.solid.copy()
         certain = (links.chi_square > threshold(len(size) ** 2 / 2)) & np.outer(self.solid, self.solid)
         self.labels = components(certain & (self.closeness >= _TIGHT))
@@ -74,8 +86,7 @@ class _Joiner:
             self.order(label, np.flatnonzero(self.labels == label))
 
     def order(self, label: int, nodes: np.ndarray, afresh: bool = True) -> None:
-        first = nodes[nearest_neighbours(self.cost[np.ix_(nodes, nodes)])] if afresh else nodes
-        path = self.paths[label] = shortened(first, self.cost)
+        path = self.paths[label] = (short_path if afresh else shortened)(nodes, self.cost)
         self.lengths[label] = decay(self.closeness[path[:-1], path[1:]]).sum()
         self.labels[path], self.active[path] = label, True
 
@@ -92,14 +103,13 @@ class _Joiner:
                 self.order(node, np.array([node]))
 
     def is_group(self, label: int) -> bool:
-        return self.size[self.paths[label]].sum() >= 3
+        return self.size[self.paths[label]].sum() >= FEWEST_IN_GROUP
 
     def groups(self) -> int:
         return sum(map(self.is_group, self.paths))
 
     def makes_giant(self, first: int, second: int) -> bool:
-        """Chromosomes are of like size, so a join that makes one much longer than any other is suspect."""
-        return self.lengths[first] + self.lengths[second] > 1.2 * max(self.lengths.values())
+        return bool(makes_giant(self.lengths[first] + self.lengths[second], max(self.lengths.values())))
 
     def facing(self, node: int, other: int, trim: bool = False) -> np.ndarray | None:
         """The line of `node`, turned to end at its side; None if `other` is linked to its middle instead.
@@ -110,13 +120,13 @@ class _Joiner:
         if r[node, path[0]] > r[node, path[-1]]:
             path = path[::-1]
         to_end = r[node, path[-1]]
-        as_linked = self.chi_square[path[-1], other] > 0.7 * self.chi_square[node, other] and to_end > _SELECTED
+        as_linked = self.chi_square[path[-1], other] > AS_LINKED * self.chi_square[node, other] and to_end > _SELECTED
         if node == path[-1] or to_end >= _NEAR_END or as_linked:
             return path
         if trim and self.solid[path].any():
             for turned in (path, path[::-1]):
                 kept, tail = np.split(turned, np.flatnonzero(turned == node) + 1)
-                if not self.solid[tail].any() and self.size[tail].sum() < 3:
+                if not self.solid[tail].any() and self.size[tail].sum() < FEWEST_IN_GROUP:
                     return kept
         return None
 
@@ -133,16 +143,15 @@ class _Joiner:
         direct = r[one, other] * np.sign(implied)
         if direct > 2.5 * noise:
             return True
-        return direct > abs(implied) - 3 * noise and self.chi_square[a, b] > _level(self.groups()) + _HUNDREDFOLD
+        return direct > abs(implied) - 3 * noise and self.chi_square[a, b] > _level(self.groups()) + HUNDREDFOLD
 
     def gain(self, a: int, b: int) -> float:
         """The chi-square by which one line through the nodes of two beats the two, which may have been misordered."""
         one, other = (self.paths[label] for label in self.labels[[a, b]])
-        nodes = np.r_[one, other]
-        joined = shortened(nodes[nearest_neighbours(self.cost[np.ix_(nodes, nodes)])], self.cost)
+        joined = short_path(np.r_[one, other], self.cost)
         together, *apart = (self.cost[path[:-1], path[1:]].sum() for path in (joined, one, other))
         crossing = self.labels[joined[:-1]] != self.labels[joined[1:]]
-        if min(self.size[joined[:-1]][crossing].max(), self.size[joined[1:]][crossing].max()) < 3:
+        if min(self.size[joined[:-1]][crossing].max(), self.size[joined[1:]][crossing].max()) < FEWEST_IN_GROUP:
             return 0
         saved = 2 * self.links.shared[a, b] * (sum(apart) + np.log(2) - together)
         return min(saved, self.chi_square[joined[:-1], joined[1:]][crossing].max())
@@ -177,7 +186,7 @@ class _Joiner:
             if groups_only and not both_groups:
                 continue
             if both_groups and not beyond_doubt:
-                if self.makes_giant(first, second) and self.chi_square[a, b] < level + _HUNDREDFOLD:
+                if self.chi_square[a, b] < level + max(self.caution, HUNDREDFOLD * self.makes_giant(first, second)):
                     continue
                 if self.expected and self.groups() <= self.expected:
                     continue
@@ -200,7 +209,7 @@ class _Joiner:
             for turned in (path, path[::-1])
         ]
         options = [
-            (best - _HUNDREDFOLD * self.makes_giant(first, second), first, second, left, right)
+            (best - HUNDREDFOLD * self.makes_giant(first, second), first, second, left, right)
             for (first, a, left), (second, b, right) in combinations(ends, 2)
             if first != second and (best := self.chi_square[np.ix_(a, b)].max(initial=0)) > level
         ]
@@ -218,7 +227,7 @@ class _Joiner:
             path = self.paths[label]
             larger = self.active & (weight[self.labels] > 2 * weight[label])
             beside = (self.closeness[path] * (self.chi_square[path] > level) * larger).max(1)
-            if beside.min() > 0 and (weight[label] < 3 or np.median(beside) > _SELECTED):
+            if beside.min() > 0 and (weight[label] < FEWEST_IN_GROUP or np.median(beside) > _SELECTED):
                 self.active[self.remove(label)] = False
         return len(self.paths) < before
 
@@ -258,12 +267,13 @@ def _leading_outwards(path: np.ndarray, closeness: np.ndarray, size: np.ndarray)
     return path
 
 
-def join_lines(links: Links, size: np.ndarray, expected: int | None = None) -> Lines:
+def join_lines(links: Links, size: np.ndarray, expected: int | None = None, caution: float = 0) -> Lines:
     """The linkage groups among nodes that hold `size` landmarks each.
 
     `expected` is a hint: doubtful joins stop at that number of groups, and above it weaker joins are made.
+    `caution` is the further chi-square that every doubtful join of two groups needs.
     """
-    joiner = _Joiner(links, size, expected or 0)
+    joiner = _Joiner(links, size, expected or 0, caution)
     joiner.settle()
     joiner.admit_the_rest()
     joiner.settle()

@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.draft import outbred, phasing, scrutiny, strays
+from jaxmap.draft import scrutiny, strays
 from jaxmap.draft.arms import with_arms_apart
 from jaxmap.draft.dropout import with_dropout
 from jaxmap.draft.layout import Laid, lay
 from jaxmap.draft.lines import join_lines
 from jaxmap.draft.nodes import Nodes, landmark_count, pool
+from jaxmap.draft.outbred import phasing
+from jaxmap.draft.outbred.filling import filled
+from jaxmap.draft.outbred.frames import frames
+from jaxmap.draft.outbred.restating import as_inherited
+from jaxmap.draft.outbred.views import Views, views
 from jaxmap.draft.sketch import Sketch
 from jaxmap.errors import InputError
 from jaxmap.genotypes import AA, BB
@@ -178,9 +183,9 @@ def _inbred(evidence: Evidence, screen: _Screen, kept_markers: np.ndarray, expec
 
 
 def _outbred(evidence: Evidence, screen: _Screen, kept_markers: np.ndarray, expected: int | None) -> Draft:
-    def viewed(evidence: Evidence) -> tuple[_Surveyed, outbred.Views]:
+    def viewed(evidence: Evidence) -> tuple[_Surveyed, Views]:
         survey = _surveyed(evidence)
-        return survey, outbred.views(evidence, survey.usable, survey.call_rate)
+        return survey, views(evidence, survey.usable, survey.call_rate)
 
     if evidence.genotypes.reads is not None:
         evidence = phasing.with_collapsed_sites(evidence)
@@ -189,9 +194,8 @@ def _outbred(evidence: Evidence, screen: _Screen, kept_markers: np.ndarray, expe
     foreign = {} if nodes is None else strays.foreign_to_family(evidence, view.scores, nodes)
     if (screened := screen.without(evidence, foreign)) is not evidence:
         evidence, (survey, seen) = screened, viewed(screened)
-    sketches, level = outbred.sketched(evidence, seen, survey.ranked, kept_markers, expected, survey.notes)
-    if sketches:
-        evidence, sketches = outbred.as_inherited(evidence, sketches)
+    framed, level = frames(evidence, seen, survey.ranked, expected)
+    evidence, sketches = as_inherited(evidence, filled(evidence, framed, survey.ranked, kept_markers, survey.notes))
     return Draft(evidence, sketches, survey.notes, screen.notes, level / CHI_SQUARE_PER_LOD)
 
 

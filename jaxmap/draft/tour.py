@@ -11,7 +11,7 @@ def recombination_entropy(r: np.ndarray) -> np.ndarray:
     return -fraction * np.log(fraction) - (1 - fraction) * np.log1p(-fraction)
 
 
-def nearest_neighbours(cost: np.ndarray) -> np.ndarray:
+def _nearest_neighbours(cost: np.ndarray) -> np.ndarray:
     """A first path: from the most remote node, always on to the nearest that is left."""
     left = np.zeros(len(cost))
     path = [int(cost.sum(1).argmax())]
@@ -51,3 +51,8 @@ def shortened(path: np.ndarray, cost: np.ndarray, least_gain: float = 1e-9, long
     while (move := _best_move(padded[np.ix_(order, order)], least_gain, longest)) is not None:
         order = order[move]
     return path[order[1:-1] - 1]
+
+
+def short_path(nodes: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """A short path through `nodes`, whatever their order."""
+    return shortened(nodes[_nearest_neighbours(cost[np.ix_(nodes, nodes)])], cost)

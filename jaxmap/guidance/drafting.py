@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from jaxmap.draft import strays
-from jaxmap.draft.outbred import as_inherited
+from jaxmap.draft.outbred.restating import as_inherited
 from jaxmap.draft.outline import Draft, outline
 from jaxmap.draft.sketch import Sketch
 from jaxmap.errors import InputError

@@ -24,7 +24,8 @@ _MATINGS = [
 ALLELES = np.array(_MATINGS)
 """(biallelic codings, parent, homologue): 0 for allele A, 1 for B, or NULL."""
 STATED = len(ALLELES)
-"""The first coding of a marker of stated type. Add its phase, 0 to 3, and 4 more if its parents are exchanged."""
+"""The first coding of a marker of stated type. Add its phase, and `PHASES` more if its parents are exchanged."""
+PHASES = 4
 
 
 def _dose(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -41,13 +42,13 @@ CLASSES = np.vstack(
     ]
 )
 """(codings, states): the dose of B or, for a stated type, which of AC, AD, BC and BD."""
-EXCHANGED = np.r_[[_MATINGS.index(mating[::-1]) for mating in _MATINGS], STATED + 4 + _SWAP, STATED + _SWAP]
+EXCHANGED = np.r_[[_MATINGS.index(mating[::-1]) for mating in _MATINGS], STATED + PHASES + _SWAP, STATED + _SWAP]
 """For each coding, that with mother and father exchanged."""
 CALLS_EXCHANGED = ((np.arange(16)[:, None] >> _STATES & 1) @ (1 << _SWAP)).astype(np.int8)
 """For each set of AC to BD, that with mother and father exchanged."""
 PARENT_DOSES = _dose(ALLELES[..., 0], ALLELES[..., 1])
 """(biallelic codings, parent)."""
-HEMIZYGOUS = np.pad((ALLELES == NULL).any(2), ((0, 8), (0, 0)))
+HEMIZYGOUS = np.pad((ALLELES == NULL).any(2), ((0, 2 * PHASES), (0, 0)))
 """bool (codings, parent)."""
 
 TYPES = np.array(["", *OUTBRED_CALLS], object)
@@ -73,12 +74,17 @@ CALL_SHARES = _call_shares()
 """(entry of `CLASSES`, kind, call): the share of that genotype among those which the call allows."""
 
 
+def is_exchanged(coding: np.ndarray) -> np.ndarray:
+    """Whether a stated type has the parents the wrong way round."""
+    return coding >= STATED + PHASES
+
+
 def informative(kind: np.ndarray, coding: np.ndarray) -> np.ndarray:
     """bool (markers, parent): whether the parent has two different alleles."""
     stated = _HETEROZYGOUS[kind]
-    stated = np.where((coding >= STATED + 4)[:, None], stated[:, ::-1], stated)
+    stated = np.where(is_exchanged(coding)[:, None], stated[:, ::-1], stated)
     biallelic = np.minimum(coding, STATED - 1)
-    return np.where((kind > 0)[:, None], stated, (PARENT_DOSES[biallelic] == 1))
+    return np.where((kind > 0)[:, None], stated, PARENT_DOSES[biallelic] == 1)
 
 
 def segregation(kind: np.ndarray, coding: np.ndarray) -> np.ndarray:

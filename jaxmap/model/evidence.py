@@ -23,6 +23,11 @@ def tiles(markers: np.ndarray, individuals: int) -> Iterator[np.ndarray]:
     return (markers[first : first + size] for first in range(0, len(markers), size))
 
 
+def is_telling(shares: np.ndarray) -> np.ndarray:
+    """Whether each cell of (classes, markers, individuals) shares favours some class."""
+    return np.ptp(shares, axis=0) > 0.01
+
+
 class Dropout(NamedTuple):
     """The logit of the chance that a heterozygote is called homozygous is a marker's part plus an individual's."""
 
@@ -179,9 +184,8 @@ class Evidence:
             shares = self.shares(markers)
             biallelic = self.kinds[markers] == 0
             shares[:, biallelic] = shares[:, biallelic][[0, 1, 1, 2]]
-            return 0.5 + (shares[3] - shares[0]) / (2 * shares.sum(0)), np.ptp(shares, axis=0) > 0.01
+            return 0.5 + (shares[3] - shares[0]) / (2 * shares.sum(0)), is_telling(shares)
         prior = np.bincount(self.codings.ravel(), np.tile(self.cross.start, 2)).astype(np.float32)
-
         states = np.arange(len(prior), dtype=np.float32) / np.float32(self.codings[0, 1] - self.codings[0, 0])
 
         def mean(shares: np.ndarray) -> np.ndarray:
@@ -189,7 +193,7 @@ class Evidence:
 
         if self.is_soft:
             shares = self.shares(markers)
-            return mean(shares), np.ptp(shares, axis=0) > 0.01
+            return mean(shares), is_telling(shares)
         calls = self.calls(markers)
         return mean(self._call_shares).take(calls), calls != MISSING
 

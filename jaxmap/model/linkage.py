@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 CHI_SQUARE_PER_LOD = 2 * np.log(10)
+ALPHA = 0.01  # the chance of any false link among all the pairs of one test
 
 
 class Scores(NamedTuple):
@@ -80,6 +81,6 @@ def links(scores: Scores) -> Links:
     return Links(r, shared, chi_square(r, shared, np.outer(scores.spread, scores.spread), scores.graded))
 
 
-def threshold(tests: float, alpha: float = 0.01) -> float:
+def threshold(tests: float, alpha: float = ALPHA) -> float:
     """The chi-square that one of so many unlinked pairs reaches with probability `alpha`."""
     return NormalDist().inv_cdf(alpha / 2 / max(tests, 1)) ** 2

@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from jaxmap.draft.tour import nearest_neighbours, recombination_entropy, shortened
+from jaxmap.draft.tour import recombination_entropy, short_path, shortened
 
 
 def total(path, cost):
@@ -24,4 +24,4 @@ def test_four_nodes_reach_the_best_of_all_paths(seed):
     cost = np.random.default_rng(seed).random((4, 4))
     cost += cost.T
     best = min(total(np.array(path), cost) for path in permutations(range(4)))
-    assert total(shortened(nearest_neighbours(cost), cost), cost) == pytest.approx(best)
+    assert total(short_path(np.arange(4), cost), cost) == pytest.approx(best)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxmap.draft.consensus import miscoded, transition
+from jaxmap.draft.sketch import Sketch
 from jaxmap.model import codings, reads
 from jaxmap.model.evidence import Evidence, tiles
 from jaxmap.runtime.parallel import in_parallel
@@ -19,16 +20,21 @@ _ROUGH_SHARES = np.array(
     [reads.PLAIN, [0.005, 0.35, 0.995], [0.005, 0.65, 0.995], [0.005, 0.25, 0.5], [0.5, 0.75, 0.995]], np.float32
 )
 _ROUGH_PRIOR = np.log([0.8, 0.09, 0.09, 0.01, 0.01])
+_LEAST_STEP = 0.004  # added to each distance, since rough positions may tie
 _PAIRINGS = np.eye(4, dtype=np.float32)[codings.CLASSES].reshape(len(codings.CLASSES), 16)  # (codings, state × class)
 SEGREGATING = np.ptp(codings.CLASSES, axis=1) > 0
+
+
+def small_tiles(evidence: Evidence, markers: np.ndarray) -> list[np.ndarray]:
+    """For work that keeps a number for each coding of each call."""
+    return list(tiles(markers, 8 * len(evidence.individuals)))
 
 
 def log_prior(evidence: Evidence, markers: np.ndarray) -> np.ndarray:
     """(markers, codings), from the stated type or from the parents' calls."""
     prior = np.full((len(markers), len(codings.CLASSES)), -np.inf, np.float32)
-    biallelic = np.where(codings.HEMIZYGOUS[: codings.STATED].any(1), np.log(_NULL_ALLELE), 0) + np.zeros(
-        (len(markers), 1)
-    )
+    with_null = codings.HEMIZYGOUS[: codings.STATED].any(1)
+    biallelic = np.tile(with_null * np.log(_NULL_ALLELE), (len(markers), 1))
     if (parents := evidence.genotypes.parents) is not None:
         shares = replace(evidence, genotypes=parents, individuals=np.arange(2)).shares(markers)
         for parent, doses in enumerate(codings.PARENT_DOSES.T):
@@ -37,7 +43,7 @@ def log_prior(evidence: Evidence, markers: np.ndarray) -> np.ndarray:
     prior[~stated, : codings.STATED] = biallelic[~stated]
     # A reader that met several alleles and no parents had to guess which parent is which.
     guessed = evidence.is_soft and parents is None
-    prior[stated, codings.STATED :] = np.repeat([0, 0 if guessed else np.log(_WRONG_PARENT)], 4)
+    prior[stated, codings.STATED :] = np.repeat([0, 0 if guessed else np.log(_WRONG_PARENT)], codings.PHASES)
     prior[codings.TYPES[evidence.kinds[markers]] == "hkxhk", codings.STATED :] = 0  # the same either way round
     if evidence.read_model is not None:  # a null allele would add a class to stand in for the heterozygote
         prior[np.ix_(evidence.read_model.collapsed[markers], codings.HEMIZYGOUS.any(1))] = -np.inf
@@ -78,7 +84,7 @@ def with_collapsed_sites(evidence: Evidence) -> Evidence:
 
     some = np.argsort(evidence.twins, kind="stable")[:: count // 200 + 1]
     overdispersion = max((0.0, 0.03, 0.1, 0.25), key=lambda rho: fits(some, rho).max(0).sum())
-    everything = list(tiles(np.arange(count), 8 * len(evidence.individuals)))
+    everything = small_tiles(evidence, np.arange(count))
     chosen = np.concatenate(in_parallel(lambda tile: fits(tile, overdispersion).argmax(0), everything))
     return replace(evidence, read_model=reads.ReadModel(_ROUGH_SHARES[chosen].T, overdispersion))
 
@@ -89,16 +95,19 @@ def mothers_lead(evidence: Evidence, markers: np.ndarray, coding: np.ndarray) ->
     return float((prior[rows, coding] - prior[rows, codings.EXCHANGED[coding]]).sum())
 
 
-def threaded(evidence: Evidence, markers: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """Codings of markers in rough order: each in turn takes the one that the markers before it predict best."""
+def threaded(evidence: Evidence, markers: np.ndarray, position: np.ndarray) -> tuple[Sketch, float]:
+    """Markers in rough order, each with the coding that those before it predict best, and their log posterior."""
     likelihoods = class_likelihoods(evidence, markers)
     prior = np.where(SEGREGATING, log_prior(evidence, markers), -np.inf)
-    coding = np.zeros(len(markers), int)
+    coding, total = np.zeros(len(markers), int), 0.0
     belief = np.full((4, len(evidence.individuals)), 0.25, np.float32)
     order = np.argsort(position, kind="stable")
-    steps = transition(evidence.cross, np.diff(position[order], append=position.max()) + 0.004).astype(np.float32)
-    for row, step in zip(order.tolist(), steps, strict=True):
-        coding[row] = (log_predictive(likelihoods[row, None], belief[None])[0] + prior[row]).argmax()
+    gaps = np.diff(position[order], append=position.max()) + _LEAST_STEP
+    for row, step in zip(order.tolist(), transition(evidence.cross, gaps).astype(np.float32), strict=True):
+        fits = log_predictive(likelihoods[row, None], belief[None])[0] + prior[row]
+        coding[row] = fits.argmax()
+        total += float(fits[coding[row]])
         belief = belief * likelihoods[row, codings.CLASSES[coding[row]]]
         belief = step @ (belief / belief.sum(0))
-    return coding if mothers_lead(evidence, markers, coding) >= 0 else codings.EXCHANGED[coding]
+    lead = mothers_lead(evidence, markers, coding)
+    return Sketch(markers, coding if lead >= 0 else codings.EXCHANGED[coding], position), total + max(-lead, 0)

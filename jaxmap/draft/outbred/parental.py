@@ -1,4 +1,4 @@
-"""Lines for each parent of an outbred family, paired and aligned through the markers that show both meioses.
+"""Lines for each parent of an outbred family, with the markers that show both meioses laid on them.
 
 A marker of one parent is a backcross marker. So is the *heterozygosity* of an hk x hk marker, which tells whether the
 two homologues match and changes at the crossovers of both. A chromosome thus gives up to three kinds of line.
@@ -11,22 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.draft.layout import Backbone, backbone, lay
-from jaxmap.draft.lines import join_lines
+from jaxmap.draft.lines import is_solid, join_lines
 from jaxmap.draft.nodes import Nodes
-from jaxmap.draft.tour import nearest_neighbours, recombination_entropy, shortened
-from jaxmap.model.linkage import Links, Scores, threshold
+from jaxmap.draft.outbred.views import View
+from jaxmap.draft.tour import recombination_entropy, short_path
+from jaxmap.model.linkage import Links, threshold
 
-_SHARED = 0.3  # two lines of a chromosome share at least this part of the smaller one's two-parent markers
-_KNOTS = 16
-_CLEARLY = 0.93
+_CLEARLY = 0.93  # of the path's spread, which the spectral order must get below to replace it
 _UNRELATED = 0.4  # of the correlation that a chain implies; interference alone takes less away
-
-
-class View(NamedTuple):
-    """Scores that each follow one meiosis, or the match of two."""
-
-    markers: np.ndarray
-    scores: Scores
 
 
 class Line(NamedTuple):
@@ -40,7 +32,8 @@ class Line(NamedTuple):
     """How many markers made the line."""
 
 
-def _best_of_each(line: Line) -> Line:
+def best_of_each(line: Line) -> Line:
+    """With one entry for each marker: its closest."""
     order = np.argsort(-line.closeness, kind="stable")
     first = order[np.unique(line.markers[order], return_index=True)[1]]
     return Line(line.markers[first], line.position[first], line.closeness[first], line.weight)
@@ -88,12 +81,11 @@ def _led_by_solid(path: np.ndarray, r: np.ndarray, size: np.ndarray) -> np.ndarr
 
     A short line is cheap to fold, and a shortest path folds it to leave a bad marker at an end.
     """
-    solid = size[path] >= min(np.median(np.repeat(size[path], size[path])) / 4, 3)
+    solid = is_solid(size[path], 3)
     if solid.all():
         return path
     cost = np.pad(recombination_entropy(r[np.ix_(path, path)]), (0, 1))  # the last node is a free end
-    order = np.flatnonzero(solid)
-    order = shortened(order[nearest_neighbours(cost[np.ix_(order, order)])], cost)
+    order = short_path(np.flatnonzero(solid), cost)
     for node in sorted(np.flatnonzero(~solid), key=lambda node: cost[node, order].min()):
         before, after = np.r_[-1, order], np.r_[order, -1]
         order = np.insert(order, (cost[node, before] + cost[node, after] - cost[before, after]).argmin(), node)
@@ -116,10 +108,8 @@ def _unfolded(path: np.ndarray, r: np.ndarray) -> np.ndarray:
     return path[np.argsort(fiedler)] if spectral < _CLEARLY * own else path
 
 
-def lines_of(
-    nodes: Nodes, own: View, doubles: View | None = None, expected: int | None = None, meioses: int = 1
-) -> tuple[list[Line], float]:
-    """The lines of the nodes pooled from `own`, and the chi-square that joined them.
+def lines_of(nodes: Nodes, own: View, caution: float, doubles: View | None = None, meioses: int = 1) -> list[Line]:
+    """The lines of the nodes pooled from `own`, with the `caution` of `join_lines`.
 
     Each of `doubles` may lie on two of the lines. `meioses` is how many add up in the distances of `own`.
     """
@@ -127,72 +117,12 @@ def lines_of(
     size = nodes.size[pure]
     links = Links(*(table[np.ix_(pure, pure)] for table in nodes.links))
     # A parent with few crossovers has large nodes, beside which all the other's would look like bad markers.
-    joined = join_lines(links, np.minimum(size, max(int(2 * np.quantile(size, 0.75)), 4)), expected)
+    joined = join_lines(links, np.minimum(size, max(int(2 * np.quantile(size, 0.75)), 4)), caution=caution)
     paths = [_unfolded(_led_by_solid(path, links.r, size), links.r) for path in joined.paths]
     spine = backbone(nodes.scores.rows(pure), paths)
     sightings = [_sightings(own, spine, 1), *([] if doubles is None else [_sightings(doubles, spine, 2)])]
     lines = []
     for path, *parts in zip(joined.paths, *sightings, strict=True):
         markers, position, closeness = map(np.concatenate, zip(*parts, strict=True))
-        lines.append(_best_of_each(Line(markers, position / meioses, closeness, int(size[path].sum()))))
-    return [line for line in lines if len(line.markers)], joined.threshold
-
-
-def chromosomes(lines: list[Line], doubles: np.ndarray) -> list[list[Line]]:
-    """Gather the lines that share markers, the best-supported pair first, so that a few paralogues join nothing."""
-    member = np.array([np.isin(doubles, line.markers) for line in lines], np.float32).reshape(len(lines), len(doubles))
-    groups = [[line] for line in lines]
-    shared = member @ member.T
-    while len(groups):
-        sizes = shared.diagonal()
-        support = np.triu(shared * (shared >= _SHARED * np.minimum.outer(sizes, sizes)), 1)
-        one, other = np.unravel_index(support.argmax(), support.shape)
-        if not support[one, other]:
-            break
-        groups[one], groups[other] = groups[one] + groups[other], []
-        member[one], member[other] = np.maximum(member[one], member[other]), 0
-        shared[one] = shared[:, one] = member @ member[one]
-        shared[other] = shared[:, other] = 0
-    return [group for group in groups if group]
-
-
-def _carried(position: np.ndarray, knots: np.ndarray, targets: np.ndarray, lot: np.ndarray) -> np.ndarray:
-    """Interpolated, and unscaled past the ends. Where several knots coincide, `lot` says where among them."""
-    first, last = (
-        np.interp(position + nudge, knots + 1e-9 * np.arange(len(knots)), targets) for nudge in (-1e-6, 1e-6)
-    )
-    return first + lot * (last - first) + position - np.clip(position, knots[0], knots[-1])
-
-
-def _merged(frame: Line, line: Line) -> Line:
-    """Both on the mean of their scales, by matching the quantiles of the markers that they share."""
-    _, here, there = np.intersect1d(frame.markers, line.markers, return_indices=True)
-    closeness = np.minimum(frame.closeness[here], line.closeness[there])
-    # A marker beyond the end of a line is laid at that end, and would pull it out of place.
-    anchors = closeness >= min(0.85, 0.9 * np.sort(closeness)[-3:][0])
-    x, y = frame.position[here[anchors]], line.position[there[anchors]]
-    sign = -1 if (x - x.mean()) @ (y - y.mean()) < 0 else 1
-    levels = np.linspace(0, 1, min(len(x), _KNOTS))
-    knots = np.quantile(x, levels), np.quantile(sign * y, levels)
-    joint = (knots[0] + knots[1]) / 2
-    lots = np.random.default_rng(0).random(len(frame.markers) + len(line.markers))
-    one = _carried(frame.position, knots[0], joint, lots[: len(frame.markers)])
-    other = _carried(sign * line.position, knots[1], joint, lots[len(frame.markers) :])
-    # A shared marker is where the line that it fits better, and that tells it apart from its neighbours, puts it.
-    weights = [
-        part.closeness[rows] ** 8 * (np.ptp(ends) + 1e-3)
-        for part, rows, ends in ((frame, here, knots[0]), (line, there, knots[1]))
-    ]
-    one[here] = other[there] = np.average([one[here], other[there]], 0, weights)
-    both = np.r_[frame.markers, line.markers], np.r_[one, other], np.r_[frame.closeness, line.closeness]
-    return _best_of_each(Line(*both, frame.weight + line.weight))
-
-
-def aligned(lines: list[Line]) -> Line:
-    """The lines of one chromosome on one sex-averaged scale, those that order most markers first."""
-    frame, *waiting = sorted(lines, key=lambda line: -line.weight * min(np.ptp(line.position) + 0.01, 1))
-    while waiting:
-        # A line that shares only a marker or two cannot be turned the right way, so it waits for more.
-        shared = [min(np.isin(line.markers, frame.markers).sum(), 3) for line in waiting]
-        frame = _merged(frame, waiting.pop(int(np.argmax(shared))))
-    return frame
+        lines.append(best_of_each(Line(markers, position / meioses, closeness, int(size[path].sum()))))
+    return [line for line in lines if len(line.markers)]
