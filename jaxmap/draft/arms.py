@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.draft.layout import Backbone, backbone
-from jaxmap.draft.lines import components
+from jaxmap.draft.lines import beyond_selection, components
 from jaxmap.draft.nodes import Nodes
 from jaxmap.graph.translocation import find_translocation
 from jaxmap.model.linkage import Scores
 
-_MOST_SINGLES = 150
+_MOST_SINGLES = 150  # landmarks of one set of lines; with more, its nodes are tried first
 
 
 class Arms(NamedTuple):
@@ -25,12 +25,11 @@ class Arms(NamedTuple):
 def _touching(paths: list[np.ndarray], nodes: Nodes, level: float) -> list[list[np.ndarray]]:
     """The paths, in sets that are too close to one another to be separate chromosomes."""
     r, shared, chi_square = nodes.links
-    # Selection can correlate two chromosomes up to 0.5, and in a small family chance adds to that.
-    close = (abs(r) - 2 * (1 - r**2) / np.sqrt(shared + 1) > 0.5) & (chi_square > level)
+    close = beyond_selection(r, shared) & (chi_square > level)
     member = np.zeros((len(paths), len(close)), np.float32)
     for row, path in zip(member, paths, strict=True):
         row[path] = nodes.size[path] > 0
-    labels = components((member @ close @ member.T > 0) | np.eye(len(paths), dtype=bool))
+    labels = components(member @ close @ member.T > 0)
     return [[paths[index] for index in np.flatnonzero(labels == label)] for label in np.unique(labels)]
 
 

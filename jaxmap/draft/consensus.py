@@ -43,6 +43,12 @@ def transition(cross: Cross, decay: np.ndarray) -> np.ndarray:
     return cross.state_transition(cross.fraction_at_decay(decay))
 
 
+def binned_logs(evidence: Evidence, sketch: Sketch, bins: Consensus) -> np.ndarray:
+    """(states, bins, individuals): the log-likelihood of the calls in each bin."""
+    member = (bins.nearest(sketch.position) == np.arange(len(bins.position))[:, None]).astype(np.float32)
+    return (member @ np.log(likelihoods(evidence, sketch))).astype(float)
+
+
 def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> Consensus:
     """From the `first` markers, or else those that the chains will sample."""
     cross, sampled = evidence.cross, sketch.rows(slice(first or sketch.sampled))
@@ -50,8 +56,7 @@ def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> C
     position = np.linspace(low, low + span, min(int(span / _WIDTH) + 1, _MOST_BINS))
     states = np.empty((cross.states, len(position), len(evidence.individuals)), np.float32)
     result = Consensus(position, states, np.empty((len(position) - 1, cross.states, cross.states)))
-    member = (result.nearest(sampled.position) == np.arange(len(position))[:, None]).astype(np.float32)
-    logs = (member @ np.log(likelihoods(evidence, sampled))).astype(float)
+    logs = binned_logs(evidence, sampled, result)
     emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
     step = transition(cross, position[1] - position[0])
 

@@ -11,14 +11,15 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csgraph
 
 from jaxmap.draft.tour import recombination_entropy, short_path, shortened
-from jaxmap.model.linkage import Links, decay, threshold
+from jaxmap.draft.trimming import NEAR, TIGHT, trimmed
+from jaxmap.model.linkage import Links, decay, shrunk, threshold
 
-_TIGHT = 0.8  # nothing but linkage gives this correlation: a marker that mixes two loci reaches 0.71 with each
 _SELECTED = 0.5  # the most that selection gives, when it removes one whole class of two unlinked loci
-_NEAR_END = 0.75  # a node this close to the end of its line counts as the end
 _STRUCTURE = 0.07**2  # the most variance that relatedness may add to the correlation of unlinked loci
+_MEDIAN_CHI_SQUARE = 0.455
 HUNDREDFOLD = 2 * np.log(100)  # the further chi-square that a suspect join needs
 AS_LINKED = 0.7  # an end with this share of an inner node's chi-square may be where the link really is
 FEWEST_IN_GROUP = 3  # markers; fewer are strays
@@ -33,13 +34,13 @@ class Lines(NamedTuple):
 
 def components(adjacent: np.ndarray) -> np.ndarray:
     """For each node of a symmetric bool matrix, the first node of its component."""
-    labels = np.full(len(adjacent), -1)
-    for seed in range(len(adjacent)):
-        frontier = np.array([seed] if labels[seed] < 0 else [], int)
-        while len(frontier):
-            labels[frontier] = seed
-            frontier = np.flatnonzero(adjacent[frontier].any(0) & (labels < 0))
-    return labels
+    labels = csgraph.connected_components(adjacent, directed=False)[1]
+    return np.unique(labels, return_index=True)[1][labels]
+
+
+def beyond_selection(r: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """Whether a correlation is two standard errors above the most that selection gives."""
+    return abs(r) - 2 * (1 - r**2) / np.sqrt(shared + 1) > _SELECTED
 
 
 def _against_background(links: Links, labels: np.ndarray) -> np.ndarray:
@@ -47,7 +48,7 @@ def _against_background(links: Links, labels: np.ndarray) -> np.ndarray:
     apart = (labels[:, None] != labels) & (links.shared > 0)
     if not apart.any():
         return links.chi_square
-    inflation = np.median(links.r[apart] ** 2 * links.shared[apart]) / 0.455
+    inflation = np.median(links.r[apart] ** 2 * links.shared[apart]) / _MEDIAN_CHI_SQUARE
     excess = np.clip((inflation - 1) / np.median(links.shared[apart]), 0, _STRUCTURE)
     return links.chi_square / (1 + excess * links.shared)
 
@@ -73,12 +74,11 @@ class _Joiner:
     def __init__(self, links: Links, size: np.ndarray, expected: int, caution: float) -> None:
         self.links, self.size, self.expected, self.caution = links, size, expected, caution
         self.closeness = abs(links.r)
-        # Shrunk, so that a path does not follow a chance correlation between nodes that share few individuals.
-        self.cost = recombination_entropy(links.r * links.chi_square / (links.chi_square + 4))
+        self.cost = recombination_entropy(shrunk(links))
         self.solid = is_solid(size, 5)
         self.active = self.solid.copy()
         certain = (links.chi_square > threshold(len(size) ** 2 / 2)) & np.outer(self.solid, self.solid)
-        self.labels = components(certain & (self.closeness >= _TIGHT))
+        self.labels = components(certain & (self.closeness >= TIGHT))
         self.chi_square = _against_background(links, self.labels)
         self.paths: dict[int, np.ndarray] = {}
         self.lengths: dict[int, float] = {}
@@ -121,7 +121,7 @@ class _Joiner:
             path = path[::-1]
         to_end = r[node, path[-1]]
         as_linked = self.chi_square[path[-1], other] > AS_LINKED * self.chi_square[node, other] and to_end > _SELECTED
-        if node == path[-1] or to_end >= _NEAR_END or as_linked:
+        if node == path[-1] or to_end >= NEAR or as_linked:
             return path
         if trim and self.solid[path].any():
             for turned in (path, path[::-1]):
@@ -168,34 +168,42 @@ class _Joiner:
         closest = np.argsort(-self.closeness[one, other], kind="stable")
         tried = set()
         for a, b in zip(one[closest].tolist(), other[closest].tolist(), strict=True):
-            if not (self.active[a] and self.active[b]):
+            first, second = self.labels.item(a), self.labels.item(b)
+            if first == second or not (self.active[a] and self.active[b]):
                 continue
-            pair = frozenset((label, len(self.paths[label])) for label in self.labels[[a, b]].tolist())
-            if len(pair) == 2 and pair not in tried:
+            # A line that has grown since is worth another try.
+            pair = frozenset([(first, len(self.paths[first])), (second, len(self.paths[second]))])
+            if pair not in tried:
                 tried.add(pair)
                 yield a, b
+
+    def is_ruled_out(self, a: int, b: int, level: float) -> bool:
+        """Whether something speaks against a link that chance or selection could have made."""
+        first, second = self.labels[[a, b]]
+        if self.is_group(first) and self.is_group(second):
+            if self.chi_square[a, b] < level + max(self.caution, HUNDREDFOLD * self.makes_giant(first, second)):
+                return True
+            if self.expected and self.groups() <= self.expected:
+                return True
+        return self.drawn_away(a, b) or self.drawn_away(b, a)
 
     def join(self, level: float, groups_only: bool = False) -> bool:
         """Make the joins that links above `level` allow. Returns whether there were any."""
         before = len(self.paths)
         for a, b in self.candidates(level):
             first, second = self.labels[[a, b]]
-            r, both_groups = self.closeness[a, b], self.is_group(first) and self.is_group(second)
-            margin = 2 * (1 - r**2) / np.sqrt(self.links.shared[a, b] + 1)
-            beyond_doubt = r - margin > _SELECTED and self.solid[a] and self.solid[b]
+            both_groups = self.is_group(first) and self.is_group(second)
             if groups_only and not both_groups:
                 continue
-            if both_groups and not beyond_doubt:
-                if self.chi_square[a, b] < level + max(self.caution, HUNDREDFOLD * self.makes_giant(first, second)):
-                    continue
-                if self.expected and self.groups() <= self.expected:
-                    continue
-            if not beyond_doubt and (self.drawn_away(a, b) or self.drawn_away(b, a)):
+            beyond_doubt = (
+                self.solid[a] and self.solid[b] and beyond_selection(self.links.r[a, b], self.links.shared[a, b])
+            )
+            if not beyond_doubt and self.is_ruled_out(a, b, level):
                 continue
             left, right = self.facing(a, b, both_groups), self.facing(b, a, both_groups)
             if left is not None and right is not None and self.borne_out(left, a, b, right):
                 self.active[np.r_[self.paths[first], self.remove(second)]] = False
-                self.order(first, np.r_[left, right[::-1]], afresh=False)
+                self.order(first, np.concatenate([left, right[::-1]]), afresh=False)
             elif beyond_doubt or (both_groups and (left is None or right is None) and self.gain(a, b) > level):
                 self.order(first, np.r_[self.paths[first], self.remove(second)])
         return len(self.paths) < before
@@ -203,7 +211,7 @@ class _Joiner:
     def join_likeliest(self, level: float) -> bool:
         """Join the two groups whose ends are most likely linked, if their link is above `level`."""
         ends = [
-            (label, turned[self.closeness[turned, turned[self.solid[turned]][-1]] >= _NEAR_END], turned)
+            (label, turned[self.closeness[turned, turned[self.solid[turned]][-1]] >= NEAR], turned)
             for label, path in self.paths.items()
             if self.is_group(label) and self.solid[path].any()
             for turned in (path, path[::-1])
@@ -216,7 +224,7 @@ class _Joiner:
         if options:
             _, first, second, left, right = max(options, key=lambda option: option[0])
             self.remove(second)
-            self.order(first, np.r_[left, right[::-1]], afresh=False)
+            self.order(first, np.concatenate([left, right[::-1]]), afresh=False)
         return bool(options)
 
     def drop_shadows(self, level: float) -> bool:
@@ -237,36 +245,6 @@ class _Joiner:
             pass
 
 
-def _without_detours(path: np.ndarray, closeness: np.ndarray, solid: np.ndarray) -> np.ndarray:
-    """Leave out the doubtful nodes that a path must go out of its way for, or whose neighbours need no bridge."""
-    while len(path) > 3:
-        distance = decay(closeness[np.ix_(path, path)])
-        np.fill_diagonal(distance, np.inf)
-        step = distance.diagonal(1)
-        inner = step[:-1] + step[1:] - distance.diagonal(2) + (closeness[path[:-2], path[2:]] > _NEAR_END)
-        # An end node is out of its way if it is closer to some later node than to its neighbour.
-        detour = np.r_[2 * (step[0] - distance[0].min()), inner, 2 * (step[-1] - distance[-1].min())]
-        detour[solid[path]] = 0
-        if detour.max() < decay(np.array(_TIGHT)):
-            break
-        path = np.delete(path, detour.argmax())
-    return path
-
-
-def _leading_outwards(path: np.ndarray, closeness: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """Leave out the outvoted landmarks past each end that lie no further out than the one before: they are noise."""
-    for _ in range(2):
-        path = path[::-1]
-        if (pooled := np.flatnonzero(size[path] > 0)).size:
-            last, kept = path[pooled[-1]], list(path[: pooled[-1] + 1])
-            for node in path[pooled[-1] + 1 :]:
-                # Noise alone would leave it as close to the last pooled node as to the one before it.
-                if closeness[last, node] < _TIGHT * (1 if kept[-1] == last else closeness[kept[-1], node]):
-                    kept.append(node)
-            path = np.array(kept)
-    return path
-
-
 def join_lines(links: Links, size: np.ndarray, expected: int | None = None, caution: float = 0) -> Lines:
     """The linkage groups among nodes that hold `size` landmarks each.
 
@@ -282,5 +260,4 @@ def join_lines(links: Links, size: np.ndarray, expected: int | None = None, caut
     level = _level(joiner.groups())
     while expected and joiner.groups() > expected and joiner.join_likeliest(threshold(1)):
         level = threshold(1)
-    paths = [_leading_outwards(path, joiner.closeness, size) for path in joiner.paths.values()]
-    return Lines([_without_detours(path, joiner.closeness, joiner.solid) for path in paths], level)
+    return Lines([trimmed(path, joiner.closeness, size, joiner.solid) for path in joiner.paths.values()], level)

@@ -58,8 +58,11 @@ def _neighbours(landmarks: Scores) -> tuple[np.ndarray, np.ndarray]:
     def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products, shared = landmarks.values[rows] @ landmarks.values.T, landmarks.present[rows] @ landmarks.present.T
         products[np.arange(len(rows)), rows] = 0
-        nearest = np.argpartition(products * products / (shared + 1), -count, 1)[:, -count:]
-        shared = np.take_along_axis(shared, nearest, 1)
+        shared += 1
+        strength = np.square(products)
+        strength /= shared
+        nearest = np.argpartition(strength, -count, 1)[:, -count:]
+        shared = np.take_along_axis(shared, nearest, 1) - 1
         r = correlation(np.take_along_axis(products, nearest, 1), shared)
         spreads = landmarks.spread[rows, None] * landmarks.spread[nearest]
         return nearest, r * (chi_square(r, shared, spreads, landmarks.graded) > threshold(total, alpha=0.1))

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from math import comb
+from typing import NamedTuple
+
 import numpy as np
 
+from jaxmap.crosses import Cross
 from jaxmap.draft.layout import Backbone
 from jaxmap.draft.nodes import Nodes
 from jaxmap.model.evidence import Evidence
@@ -11,7 +15,26 @@ from jaxmap.model.linkage import Scores
 
 _FALSE_ALARMS = 0.02  # for each kind of test, in a whole population
 _MAD_TO_SD = 1.4826
-_DISCORDANT = "not of this cross: its calls ignore linkage"
+_ALIKE = 0.85  # the least cosine between two samples of one individual
+
+
+class Suspects(NamedTuple):
+    notes: dict[int, str]
+    """By row."""
+    lookalikes: np.ndarray
+    """(2, pairs): the rows of individuals that are as alike as repeats, which only their crossovers can prove."""
+
+
+NO_SUSPECTS = Suspects({}, np.zeros((2, 0), int))
+
+
+def by_chance_in(tests: float) -> float:
+    """Minus the log of a probability that is too small to come up among so many tests."""
+    return np.log(tests / _FALSE_ALARMS)
+
+
+def repeat_note(evidence: Evidence, first_row: int) -> str:
+    return f"repeat of {evidence.genotypes.individuals[first_row]}"
 
 
 def empty(calls: np.ndarray) -> dict[int, str]:
@@ -24,15 +47,20 @@ def empty(calls: np.ndarray) -> dict[int, str]:
     }
 
 
-def _discordant(nodes: Nodes) -> np.ndarray:
-    """Random calls have a discord over 1. Where the others' is low, much less than that is already far out."""
+def _noted(mask: np.ndarray, note: str) -> dict[int, str]:
+    return dict.fromkeys(np.flatnonzero(mask).tolist(), note)
+
+
+def _discordant(nodes: Nodes) -> dict[int, str]:
+    """Notes by column. Random calls have a discord over 1; where the others' is low, much less is already far out."""
     discord, tested = nodes.discord, nodes.checked >= 30
     if tested.sum() < 10:
-        return np.zeros(len(discord), bool)
+        return {}
     typical = np.median(discord[tested])
     spread = _MAD_TO_SD * np.median(abs(discord[tested] - typical))
     spread = spread * np.sqrt(np.maximum(np.median(nodes.checked[tested]) / np.maximum(nodes.checked, 1), 1))
-    return tested & (discord > typical + 6 * spread) & (discord > np.clip(4 * typical, 0.6, 0.9))
+    far_out = tested & (discord > typical + 6 * spread) & (discord > np.clip(4 * typical, 0.6, 0.9))
+    return _noted(far_out, "not of this cross: its calls ignore linkage")
 
 
 def _surprise(similarity: np.ndarray, segments: np.ndarray | float) -> np.ndarray:
@@ -68,16 +96,17 @@ def _surprises(
     return cosine, _surprise(cosine, segments * np.minimum(norm / max(np.median(norm[pairs]), 1e-9), 1)), segments
 
 
-def _with_repeats(
-    evidence: Evidence, notes: dict[int, str], cosine: np.ndarray, surprise: np.ndarray
-) -> dict[int, str]:
-    """From notes by column to notes by row."""
+def _with_repeats(evidence: Evidence, notes: dict[int, str], cosine: np.ndarray, surprise: np.ndarray) -> Suspects:
+    """From `notes` by column. Where several earlier individuals look like one, the closest stands for them."""
     rows, count = evidence.individuals, len(evidence.individuals)
-    repeats = (cosine > 0.85) & (surprise > np.log(count * (count - 1) / 2 / _FALSE_ALARMS))
-    for first, later in np.argwhere(np.triu(repeats[:count, :count], 1)).tolist():
+    alike = np.triu(cosine[:count, :count] > _ALIKE, 1)
+    for first, later in np.argwhere(alike & (surprise[:count, :count] > by_chance_in(comb(count, 2)))).tolist():
         if first not in notes:
-            notes.setdefault(later, f"repeat of {evidence.genotypes.individuals[rows[first]]}")
-    return {int(rows[column]): note for column, note in notes.items()}
+            notes.setdefault(later, repeat_note(evidence, rows[first]))
+    alike[list(notes)] = alike[:, list(notes)] = False
+    doubted = np.flatnonzero(alike.any(0))
+    closest = (cosine[:count, doubted] * alike[:, doubted]).argmax(0)
+    return Suspects({int(rows[column]): note for column, note in notes.items()}, rows[np.stack([closest, doubted])])
 
 
 def _heterozygosity(evidence: Evidence, landmarks: np.ndarray, doses: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -89,10 +118,16 @@ def _heterozygosity(evidence: Evidence, landmarks: np.ndarray, doses: np.ndarray
     return (heterozygous * present).sum(0) / np.maximum(present.sum(0), 1)
 
 
-def foreign(evidence: Evidence, landmarks: np.ndarray, nodes: Nodes) -> dict[int, str]:
-    """Notes by row, for strangers, parents and their selfs, and repeats."""
-    cross, count = evidence.cross, len(evidence.individuals)
-    notes = dict.fromkeys(np.flatnonzero(_discordant(nodes)).tolist(), _DISCORDANT)
+def _of_odd_heterozygosity(cross: Cross, share: np.ndarray, segments: float) -> tuple[np.ndarray, np.ndarray]:
+    """The individuals that are heterozygous nearly everywhere, and those that are nearly nowhere."""
+    rare = _surprise(abs(2 * share - 1), segments) > by_chance_in(len(share))
+    # Only where half the loci are heterozygous is the surprise the same on both sides.
+    return rare & (share > 0.9), rare & (share < np.median(share) / 8) & (cross.start[1] > 0.4)
+
+
+def foreign(evidence: Evidence, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
+    """Strangers, parents and their selfs, and repeats."""
+    cross, count, notes = evidence.cross, len(evidence.individuals), _discordant(nodes)
     doses, present = evidence.expected_doses(landmarks)
     founders = np.broadcast_to(np.array([0, len(cross.doses) - 1], np.float32), (len(doses), 2))
     present = np.hstack([present, np.ones_like(founders)]).astype(np.float32)
@@ -101,19 +136,13 @@ def foreign(evidence: Evidence, landmarks: np.ndarray, nodes: Nodes) -> dict[int
 
     # A parent never recombines, so against it an offspring has fewer segments than against another offspring.
     for column, letter in ((count, "A"), (count + 1, "H" if cross.doses == (0, 1) else "B")):
-        alike = (cosine[:count, column] > 0.75) & (0.6 * surprise[:count, column] > np.log(count / _FALSE_ALARMS))
-        notes |= dict.fromkeys(np.flatnonzero(alike).tolist(), f"a parent or its self: nearly all calls are {letter}")
+        alike = (cosine[:count, column] > 0.75) & (0.6 * surprise[:count, column] > by_chance_in(count))
+        notes |= _noted(alike, f"a parent or its self: nearly all calls are {letter}")
     if cross.has_many_heterozygotes:
         share = _heterozygosity(evidence, landmarks, doses, present[:, :count])
-        rare = _surprise(abs(2 * share - 1), segments) > np.log(count / _FALSE_ALARMS)
-        notes |= dict.fromkeys(
-            np.flatnonzero(rare & (share > 0.9)).tolist(), "the F1 or a mixture: nearly all calls are H"
-        )
-        # Only where half the loci are heterozygous is the surprise the same on both sides.
-        inbred = rare & (share < np.median(share) / 8) & (cross.start[1] > 0.4)
-        notes = dict.fromkeys(np.flatnonzero(inbred).tolist(), "an inbred line: almost no calls are H") | notes
-        if cross.start[1] > 0.4:  # to be nearly the same, two such individuals must agree in both of their gametes
-            surprise = surprise * (1 + np.clip(cosine, 0, 1) ** 16 / 2)
+        hybrid, inbred = _of_odd_heterozygosity(cross, share, segments)
+        notes |= _noted(hybrid, "the F1 or a mixture: nearly all calls are H")
+        notes = _noted(inbred, "an inbred line: almost no calls are H") | notes
     return _with_repeats(evidence, notes, cosine, surprise)
 
 
@@ -128,12 +157,11 @@ def unrecombined(evidence: Evidence, spine: Backbone) -> dict[int, str]:
         counts[column] = np.count_nonzero(np.diff(values[known] > 0) & (np.diff(spine.line[known]) == 0))
     called = present.sum(0)
     expected = np.median(counts) * np.minimum(called / max(np.median(called), 1), 1)
-    parents = (counts == 0) & (expected > np.log(len(counts) / _FALSE_ALARMS))
+    parents = (counts == 0) & (expected > by_chance_in(len(counts)))
     return dict.fromkeys(evidence.individuals[parents].tolist(), "a parent or its self: it has no crossovers")
 
 
-def foreign_to_family(evidence: Evidence, landmarks: Scores, nodes: Nodes) -> dict[int, str]:
-    """Likewise in an outbred family, where phases differ among markers and so a parent too ignores linkage."""
-    notes = dict.fromkeys(np.flatnonzero(_discordant(nodes)).tolist(), _DISCORDANT)
+def foreign_to_family(evidence: Evidence, landmarks: Scores, nodes: Nodes) -> Suspects:
+    """Like `foreign`, in an outbred family, where phases differ among markers and so a parent too ignores linkage."""
     cosine, surprise, _ = _surprises(nodes, landmarks.values, landmarks.present, len(evidence.individuals))
-    return _with_repeats(evidence, notes, cosine, surprise)
+    return _with_repeats(evidence, _discordant(nodes), cosine, surprise)

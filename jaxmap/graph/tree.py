@@ -10,10 +10,20 @@ from jaxmap.graph.correlation import distance
 _SHORTEST = 1e-6  # SciPy reads a length of zero as no edge
 
 
+def _sparse(lengths: np.ndarray) -> csr_array:
+    """Several times faster than SciPy's conversion on small matrices, of which every draft has dozens."""
+    rows, columns = np.nonzero(lengths)
+    starts = np.searchsorted(rows, np.arange(len(lengths) + 1))
+    return csr_array(
+        (lengths[rows, columns].astype(float), columns.astype(np.int32), starts.astype(np.int32)), lengths.shape
+    )
+
+
 def spanning_tree(correlation: np.ndarray) -> csr_array:
     """The tree of strongest correlations, as a symmetric matrix of distances."""
-    tree = csgraph.minimum_spanning_tree(csr_array(np.triu(distance(correlation) + _SHORTEST, 1)))
-    return csr_array(tree + tree.T)
+    lengths = np.triu(distance(correlation) + _SHORTEST, 1)
+    tree = csgraph.minimum_spanning_tree(_sparse(lengths), overwrite=True).toarray()
+    return _sparse(tree + tree.T)
 
 
 def long_paths(tree: csr_array, count: int) -> list[np.ndarray]:

@@ -115,6 +115,8 @@ class Evidence:
         return np.full(len(markers), 2 if self.right_or_wrong else len(self.doses))
 
     def _cells(self, array: np.ndarray, markers: np.ndarray) -> np.ndarray:
+        if len(markers) > 1 and (np.diff(markers) == 1).all():  # a slice needs no gathering
+            return np.ascontiguousarray(array[self.individuals, markers[0] : markers[-1] + 1].swapaxes(0, 1))
         if not array.flags.c_contiguous:  # `take` would copy all of it
             return array.swapaxes(0, 1)[markers].take(self.individuals, 1)
         return np.ascontiguousarray(array.take(markers, 1)[self.individuals].swapaxes(0, 1))

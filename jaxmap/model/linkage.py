@@ -35,7 +35,8 @@ def standardised(doses: np.ndarray, present: np.ndarray, expected_sd: float = 1.
     """Centring each row on its own mean makes correlation a test of independence, which distortion cannot fool."""
     present = present.astype(np.float32, copy=False)
     count = np.maximum(present.sum(1), 1)
-    centred = (doses - (np.einsum("mi,mi->m", doses, present) / count)[:, None]) * present
+    centred = doses - (np.einsum("mi,mi->m", doses, present) / count)[:, None]
+    centred *= present
     sd = np.sqrt(np.einsum("mi,mi->m", centred, centred) / count)
     centred *= np.where(sd > 1e-4, 1 / np.maximum(sd, 1e-4), 0)[:, None]
     return Scores(centred, present, sd / np.float32(expected_sd))
@@ -79,6 +80,11 @@ def links(scores: Scores) -> Links:
     shared = scores.present @ scores.present.T
     r = correlation(scores.values @ scores.values.T, shared)
     return Links(r, shared, chi_square(r, shared, np.outer(scores.spread, scores.spread), scores.graded))
+
+
+def shrunk(links: Links) -> np.ndarray:
+    """Correlations for ordering, so that a path follows no chance one between rows that share few individuals."""
+    return links.r * links.chi_square / (links.chi_square + 4)
 
 
 def threshold(tests: float, alpha: float = ALPHA) -> float:

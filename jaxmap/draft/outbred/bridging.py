@@ -23,9 +23,9 @@ _POINTS = 7  # along a group, from end to end
 _TIP = 0.1  # in units of `Cross.decay`: 5 cM, which covers the markers of one bad site
 
 
-def _level(tests: float, alpha: float = ALPHA) -> float:
+def _level(tests: float) -> float:
     """Like `linkage.threshold`, for two degrees of freedom."""
-    return 2 * np.log(max(tests, 1) / alpha)
+    return 2 * np.log(max(tests, 1) / ALPHA)
 
 
 def _ends_level(groups: int) -> float:
@@ -69,12 +69,16 @@ def _from_end(sketch: Sketch, end: int) -> np.ndarray:
     return sketch.position.max() - sketch.position if end else sketch.position - sketch.position.min()
 
 
-def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other_end: int) -> bool:
-    """Whether some link remains without the tip of `piece`, where a site that mixes two loci tends to lie."""
-    inner = _from_end(piece.sketch, end) > _TIP
-    if not inner.any():
+def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other_end: int, chi_square: float) -> bool:
+    """Whether the link goes on past the tip of `piece`, with at least half the strength that the distance leaves it.
+
+    A site that mixes two loci tends to lie at a tip. It links both, but leaves them as unrelated as they were.
+    """
+    distance = _from_end(piece.sketch, end)
+    if not (inner := distance > _TIP).any():
         return True
-    return _linkage([_piece(evidence, piece.sketch.rows(inner))], [other])[0, end, 0, other_end] > _level(1, 0.1)
+    remaining = _linkage([_piece(evidence, piece.sketch.rows(inner))], [other])[0, end, 0, other_end]
+    return remaining > max(chi_square * np.exp(-2 * distance[inner].min()) / 2, _level(1))
 
 
 class _Bridge(NamedTuple):
@@ -98,9 +102,9 @@ def _likeliest(evidence: Evidence, pieces: list[_Piece], expected: int | None) -
     eligible = at_ends > np.maximum(needed[:, None, :, None], AS_LINKED * linkage.max((1, 3), keepdims=True))
     merit = at_ends - penalty[:, None, :, None]
     for first, i, second, j in np.argwhere(eligible)[np.argsort(-merit[eligible], kind="stable")].tolist():
-        one, other = (pieces[first], ends[i]), (pieces[second], ends[j])
-        if first < second and _borne_out(evidence, *one, *other) and _borne_out(evidence, *other, *one):
-            return _Bridge(first, ends[i], second, ends[j], at_ends[first, i, second, j])
+        one, other, link = (pieces[first], ends[i]), (pieces[second], ends[j]), at_ends[first, i, second, j]
+        if first < second and _borne_out(evidence, *one, *other, link) and _borne_out(evidence, *other, *one, link):
+            return _Bridge(first, ends[i], second, ends[j], link)
     return None
 
 
