@@ -1,7 +1,14 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+import jaxmap
+
+PLACES = range(0, 56, 4)  # cM; small fits that share them share their compiled programs
 
 
 @pytest.hookimpl(trylast=True)
@@ -19,3 +26,78 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the third-party data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def plain_population():
+    """Its groups, halves and whole all fit one compiled shape, as long as they stay under 32 markers."""
+    return jaxmap.simulate("dh", 150, positions=[PLACES] * 3, error=0.005, swapped=0.2, physical=True, seed=3)
+
+
+@pytest.fixture(scope="session")
+def anchored_fit(plain_population):
+    return jaxmap.fit(plain_population.genotypes, 0, anchors=True)
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    """Names that a page or a figure could take for something else."""
+    return [
+        "<img src=x onerror=document.title=1>",
+        "</script><script>document.title=2</script>",
+        "<!--<script>",
+        "$\\nosuch$ &amp; \"é'",
+    ]
+
+
+@pytest.fixture(scope="session")
+def awkward_population(awkward):
+    """Three chromosomes, with awkward names for four markers, an empty fifth, an individual and the file."""
+    made = jaxmap.simulate("dh", 150, positions=[PLACES] * 3, error=0.02, swapped=0.2, physical=True, seed=3)
+    markers, individuals, calls = (getattr(made.genotypes, name).copy() for name in ("markers", "individuals", "calls"))
+    markers[:5], individuals[0], calls[:, 4] = [*awkward, "<b>empty</b>"], awkward[0], 0
+    genotypes = replace(made.genotypes, markers=markers, individuals=individuals, calls=calls, source=awkward[0])
+    return replace(made, genotypes=genotypes)
+
+
+@pytest.fixture(scope="session")
+def awkward_fit(awkward_population, awkward):
+    return jaxmap.curate(
+        jaxmap.fit(awkward_population.genotypes, 0), rename={"LG2": "<i>$x^$"}, drop_individuals=awkward[:1]
+    )
+
+
+@pytest.fixture(scope="session")
+def outbred_fit():
+    return jaxmap.fit(jaxmap.simulate("cp", 150, positions=[PLACES] * 2, female_to_male=3, seed=1).genotypes, 0)
+
+
+@pytest.fixture(scope="session")
+def unlinked_fit():
+    return jaxmap.fit(np.random.default_rng(0).integers(2, size=(60, 8)), 0)
+
+
+def enlarged(fit, groups, markers):
+    """A fit with that many groups of that many markers each, copied from its own and named as sites of a genome."""
+    from jaxmap.fitted.editing import with_groups
+
+    rng, copies, columns = np.random.default_rng(0), [], []
+    for number in range(groups):
+        group = fit.groups[number % len(fit.groups)]
+        rows = np.resize(np.arange(len(group.positions.cm)), markers)
+        posterior = group.thinned(8).posterior.only(rows)
+        columns.append(posterior.markers)
+        posterior = replace(posterior, markers=number * markers + np.arange(markers))
+        positions = group.positions._make(values[..., rows] for values in group.positions)
+        copies.append(group._replace(name=f"LG{number + 1}", posterior=posterior, positions=positions))
+    bp = [rng.choice(10**8, markers, replace=False).tolist() for _ in range(groups)]
+    names = np.array([f"S{number}_{at}" for number, places in enumerate(bp, 1) for at in places], object)
+    genotypes = fit.genotypes.select(markers=np.concatenate(columns))
+    genotypes = replace(genotypes, markers=names, calls=np.ascontiguousarray(genotypes.calls))
+    large = replace(fit, evidence=replace(fit.evidence, genotypes=genotypes), map=pd.DataFrame(columns=fit.map.columns))
+    return with_groups(large, copies, np.full(len(names), "", object))
+
+
+@pytest.fixture(scope="session")
+def enlarge(awkward_fit):
+    return lambda groups, markers: enlarged(awkward_fit, groups, markers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ _INTERRUPTION = 5.0  # cM of other contigs that part two places of one contig
 _NEAR = 15.0  # cM between neighbours of one run
 _END = 5.0  # cM from a group's end, within which a contig may carry on into another group
 _LINKED = 0.5  # the correlation of inherited states 35 cM apart
-_FLANK = 3
+_FLANK = 3  # sites that stand for one side of a breakpoint
+_CLEAR = 4  # crossovers, beyond the usual interval, between a moved stretch and its place
 
 
 def _commonest(contig: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -91,52 +92,63 @@ def _unlinked(sites: Sites, one: np.ndarray, other: np.ndarray) -> float:
     return float((abs((states(one) * states(other)).sum(2)).max(1) < _LINKED).mean())
 
 
-def _moved(sites: Sites, run: np.ndarray, home: np.ndarray, margin: float) -> tuple[str, float, float]:
-    """A run's kind, the cM of the contig beside it, and its support."""
-    split = np.searchsorted(home, run[0]), np.searchsorted(home, run[-1])
-    flanks = [rows for rows in (home[: split[0]][-_FLANK:], home[split[1] :][:_FLANK]) if len(rows)] or [home]
+class _Conflict(NamedTuple):
+    kind: str
+    rows: np.ndarray
+    contig_cm: float
+    """Where the map puts the contig around it."""
+    support: float
+
+
+def _is_at_end(sites: Sites, rows: np.ndarray) -> bool:
+    cm = np.median(sites.cm[rows])
+    return min(cm, sites.lengths[sites.group[rows[0]]] - cm) < _END
+
+
+def _moved(sites: Sites, run: np.ndarray, home: np.ndarray, margin: float) -> _Conflict:
+    before, after = home[: np.searchsorted(home, run[0])], home[np.searchsorted(home, run[-1]) :]
+    flanks = [rows for rows in (before[-_FLANK:], after[:_FLANK]) if len(rows)] or [home]
     kind, beside = "misplaced" if len(flanks) == 2 else "chimeric", np.concatenate(flanks)
-    cm = float(np.median(sites.cm[beside]))
     if sites.group[run[0]] == sites.group[home[0]]:
         expected = np.stack([np.median(sites.sampled[:, rows], 1) for rows in flanks])
         found = np.median(sites.sampled[:, run], 1)
-        return kind, cm, float((np.maximum(expected.min(0) - found, found - expected.max(0)) > margin).mean())
-    facing = run[:_FLANK] if split[0] else run[-_FLANK:]
-    middles = np.array([np.median(sites.cm[rows]) for rows in (facing, beside)])
-    if (
-        kind == "chimeric"
-        and (np.minimum(middles, sites.lengths[sites.group[[run[0], home[0]]]] - middles) < _END).all()
-    ):
-        kind = "bridge"
-    return kind, cm, _unlinked(sites, facing, beside)
+        support = float((np.maximum(expected.min(0) - found, found - expected.max(0)) > margin).mean())
+    else:
+        facing = run[:_FLANK] if len(before) else run[-_FLANK:]
+        support = _unlinked(sites, facing, beside)
+        if kind == "chimeric" and _is_at_end(sites, facing) and _is_at_end(sites, beside):
+            kind = "bridge"
+    return _Conflict(kind, run, float(np.median(sites.cm[beside])), support)
+
+
+def _as_row(sites: Sites, conflict: _Conflict, home: np.ndarray) -> tuple[Any, ...]:
+    """In the order of `COLUMNS`."""
+    rows, groups = conflict.rows, sites.fit.groups
+    ends = rows[[0, -1]]
+    on_contig = sites.names[sites.contig[rows[0]]], *sites.bp[ends], len(rows)
+    cm = [round(float(np.median(sites.cm[part])), 2) for part in (rows[:_FLANK], rows[-_FLANK:])]
+    around = groups[sites.group[home[0]]].name, round(conflict.contig_cm, 2)
+    on_map = groups[sites.group[rows[0]]].name, *cm, *around
+    markers = sites.fit.genotypes.markers[sites.marker[ends]]
+    return conflict.kind, *on_contig, *on_map, round(conflict.support, 3), *markers
 
 
 def find_conflicts(sites: Sites, support: float, least: int) -> tuple[pd.DataFrame, Collinear]:
     """A conflict needs `least` independent sites, and this posterior `support`."""
     at_home, straightened = _at_home(sites, max(least, 2)), sites.cm.copy()
-    groups, markers = [group.name for group in sites.fit.groups], sites.fit.genotypes.markers
-    found: list[tuple[Any, ...]] = []
-
-    def record(kind: str, rows: np.ndarray, home: np.ndarray, cm: float, probability: float) -> None:
-        ends = rows[[0, -1]]
-        on_map = [round(float(np.median(sites.cm[part])), 2) for part in (rows[:_FLANK], rows[-_FLANK:])]
-        on_contig = sites.names[sites.contig[rows[0]]], *sites.bp[ends], len(rows)
-        whole = groups[sites.group[home[0]]], round(cm, 2), round(probability, 3)
-        found.append((kind, *on_contig, groups[sites.group[rows[0]]], *on_map, *whole, *markers[sites.marker[ends]]))
-
+    table = []
     for contig in () if sites.fixed else np.flatnonzero(np.diff(sites.starts) > least):
-        rows, earlier = np.arange(*sites.starts[contig : contig + 2]), len(found)
+        rows = sites.of_contig(contig)
         home = rows[at_home[rows]]
         step = sites.step[sites.group[home[0]]]
-        margin = 4 * step + np.median(sites.width[home])
+        margin = _CLEAR * step + np.median(sites.width[home])
         if np.ptp(sites.cm[home]) > margin:
             at_home[home[_displaced(sites.cm[home], margin)]] = False
-            home = rows[at_home[rows]]
-        for run in _runs(sites, rows[~at_home[rows]], home) if len(rows) - len(home) >= least else ():
-            if sites.count(run) >= least and (moved := _moved(sites, run, home, margin))[2] >= support:
-                record(moved[0], run, home, *moved[1:])
+        home, away = rows[at_home[rows]], rows[~at_home[rows]]
+        moved = [_moved(sites, run, home, margin) for run in _runs(sites, away, home) if sites.count(run) >= least]
+        found = [conflict for conflict in moved if conflict.support >= support]
         for block, probability in inversions(sites, home, step, support, least):
-            record("inversion", block, home, float(np.median(sites.cm[block])), probability)
+            found.append(_Conflict("inversion", block, float(np.median(sites.cm[block])), probability))
             straightened[block] = sites.cm[block].min() + sites.cm[block].max() - sites.cm[block]
-        found[earlier:] = sorted(found[earlier:], key=lambda conflict: conflict[2])
-    return pd.DataFrame(found, columns=COLUMNS), Collinear(at_home, straightened)
+        table += [_as_row(sites, conflict, home) for conflict in sorted(found, key=lambda conflict: conflict.rows[0])]
+    return pd.DataFrame(table, columns=COLUMNS), Collinear(at_home, straightened)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from itertools import repeat
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -18,12 +22,24 @@ def _round_window(span: int) -> int:
     return int(sizes[abs(np.log(sizes * _WINDOWS / max(span, 1))).argmin()])
 
 
+def _edges(first: int, last: int, window: int) -> np.ndarray:
+    """At the multiples of `window`. A sliver at either end joins the window beside it."""
+    inner = np.arange(math.ceil((first + window // 2) / window), (last - window // 2) // window + 1)
+    return np.r_[first, inner * window, last]
+
+
+def _poisson_interval(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """95%, on the scale of square roots, where the standard deviation is a half."""
+    reach = 1.96 / 2
+    return np.maximum(np.sqrt(counts) - reach, 0) ** 2, (np.sqrt(counts + 1) + reach) ** 2
+
+
 def recombination_table(sites: Sites, collinear: Collinear, window: int | None) -> pd.DataFrame:
     """By the markers that are in the same order on both. The 95% interval is that of the window's crossovers."""
     window = int(window or _round_window(sites.bp.max()))
-    parts = []
+    windows: list[tuple[Any, ...]] = []
     for contig in np.flatnonzero(np.diff(sites.starts) >= _FEWEST_MARKERS):
-        rows = np.arange(*sites.starts[contig : contig + 2])
+        rows = sites.of_contig(contig)
         rows = rows[collinear.at_home[rows]]
         if len(rows) < _FEWEST_MARKERS or np.ptp(sites.bp[rows]) < window:
             continue
@@ -31,15 +47,11 @@ def recombination_table(sites: Sites, collinear: Collinear, window: int | None) 
         first, last = sites.bp[spine[[0, -1]]]
         if last - first < window:
             continue
-        # A sliver at either end joins the window beside it.
-        inner = np.arange(-(-(first + window // 2) // window), (last - window // 2) // window + 1) * window
-        edges = np.r_[first, inner, last]
-        cm, group = np.interp(edges, sites.bp[spine], collinear.straightened[spine]), sites.group[rows[0]]
-        step, megabases = sites.step[group], np.diff(edges) / 1e6
-        crossovers = abs(np.diff(cm)) / step
-        low, high = np.maximum(np.sqrt(crossovers) - 0.98, 0) ** 2, (np.sqrt(crossovers + 1) + 0.98) ** 2
-        names = (np.full(len(megabases), name, object) for name in (sites.names[contig], sites.fit.groups[group].name))
-        counts, rates = np.histogram(sites.bp[rows], edges)[0], np.stack([crossovers, low, high]) * step / megabases
-        parts.append((next(names), edges[:-1], edges[1:], next(names), counts, cm[:-1].round(3), *rates.round(4)))
-    columns = map(np.concatenate, zip(*parts, strict=True))
-    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=False)), columns=COLUMNS)
+        edges, group = _edges(first, last, window), sites.group[rows[0]]
+        cm = np.interp(edges, sites.bp[spine], collinear.straightened[spine])
+        crossovers = abs(np.diff(cm)) / sites.step[group]
+        rates = np.stack([crossovers, *_poisson_interval(crossovers)]) * sites.step[group] / (np.diff(edges) / 1e6)
+        name, group_name = repeat(sites.names[contig]), repeat(sites.fit.groups[group].name)
+        counts = np.histogram(sites.bp[rows], edges)[0]
+        windows += zip(name, edges[:-1], edges[1:], group_name, counts, cm.round(3), *rates.round(4), strict=False)
+    return pd.DataFrame(windows, columns=COLUMNS)

@@ -9,13 +9,27 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.guidance.guide import natural
-from jaxmap.posterior.draws import evenly
+from jaxmap.guidance.marker_table import NOWHERE
+from jaxmap.posterior.draws import Draw, evenly
 from jaxmap.posterior.positions import ranks
 from jaxmap.results.estimate import Estimate, MappedGroup
 
-_DRAWS = 100
+_DRAWS, _FEWEST_DRAWS = 100, 40
 _MOST_CELLS = 2**25  # of draws by markers, above which fewer draws are used
 _TAG = 200  # bp; markers this close come from one read, and share its misalignment
+
+
+def is_located(positions: pd.DataFrame) -> np.ndarray:
+    """Which rows have a contig and a base pair. A heap of unplaced sequence, such as chrUn, is no contig."""
+    if not {"contig", "bp"} <= set(positions):
+        return np.zeros(len(positions), bool)
+    contigs = [name for name in positions["contig"].dropna().unique() if not NOWHERE.fullmatch(str(name))]
+    return (positions["contig"].isin(contigs) & positions["bp"].notna()).to_numpy(bool)
+
+
+def _sampled_cm(group: MappedGroup, draws: list[Draw]) -> np.ndarray:
+    rank, _ = ranks(draws, group.posterior.reference)
+    return np.sort(group.positions.cm).astype(np.float32)[np.round(rank).astype(np.int32)]
 
 
 class Sites:
@@ -24,9 +38,9 @@ class Sites:
     def __init__(self, fit: Estimate) -> None:
         positions = fit.genotypes.positions
         assert positions is not None
-        self.fit, self.fixed = fit, bool(fit.summary["settings"].get("fixed_order"))
+        self.fit, self.fixed = fit, fit.fixed_order
         bp = positions["bp"].to_numpy(float, na_value=np.nan)
-        contig, names = pd.factorize(positions["contig"].where(np.isfinite(bp)))
+        contig, names = pd.factorize(positions["contig"].where(is_located(positions)))
         by_name = sorted(range(len(names)), key=lambda number: natural(str(names[number])))
         self.names = names.to_numpy(object)[by_name]
         contig = np.r_[np.argsort(by_name), -1][contig]
@@ -45,21 +59,23 @@ class Sites:
         self.cm = np.concatenate([group.positions.cm for group in fit.groups])[order]
         self.width = np.concatenate([group.positions.high - group.positions.low for group in fit.groups])[order]
         self.tag = np.cumsum((np.diff(self.bp, prepend=0) > _TAG) | (np.diff(self.contig, prepend=-1) != 0))
+        """A number that the markers of one read share."""
         self.starts = np.searchsorted(self.contig, np.arange(len(names) + 1))
+        """Where each contig begins, and the last one ends."""
 
-        count = min(_DRAWS, max(_MOST_CELLS // len(markers), 40), *(len(group.posterior.draws) for group in fit.groups))
+        affordable = max(_MOST_CELLS // len(markers), _FEWEST_DRAWS)
+        count = min(_DRAWS, affordable, *(len(group.posterior.draws) for group in fit.groups))
         self.draws = [evenly(group.posterior.draws, count) for group in fit.groups]
-        self.sampled = np.hstack([self._sampled(*pair) for pair in enumerate(fit.groups)])[:, order]
+        self.sampled = np.hstack(list(map(_sampled_cm, fit.groups, self.draws)))[:, order]
         """(draws, sites): where on the reported map each draw's order puts the marker."""
-        self.lengths = np.array([group.positions.cm.max() for group in fit.groups])
+        self.lengths = np.array([group.length for group in fit.groups])
         individuals = len(fit.evidence.individuals)
         junctions = np.array([draws[-1].junctions(individuals)[1].sum() for draws in self.draws])
         self.step = np.where(junctions > 0, self.lengths / np.maximum(junctions, 1), 100 / individuals)
         """For each group, the cM that one crossover stands for."""
 
-    def _sampled(self, number: int, group: MappedGroup) -> np.ndarray:
-        rank, _ = ranks(self.draws[number], group.posterior.reference)
-        return np.sort(group.positions.cm).astype(np.float32)[np.round(rank).astype(np.int32)]
+    def of_contig(self, contig: int) -> np.ndarray:
+        return np.arange(self.starts[contig], self.starts[contig + 1])
 
     def count(self, rows: np.ndarray) -> int:
         """How many independent sites these markers, in order, are."""

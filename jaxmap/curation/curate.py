@@ -9,24 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.assembly import with_comparison
+from jaxmap.assembly.comparison import with_comparison
 from jaxmap.curation.locating import locate
 from jaxmap.draft.outline import Draft
 from jaxmap.draft.sketch import Sketch
 from jaxmap.errors import InputError
 from jaxmap.fitted import editing
+from jaxmap.fitted.assemble import SEX_CHROMOSOME
 from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.drafting import pinned
 from jaxmap.guidance.joining import joined
-from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
+from jaxmap.guidance.x_chromosome import XModel, x_model
+from jaxmap.job import FEWEST_INDIVIDUALS, named, seed_words
 from jaxmap.mapping import map_draft, map_x
-from jaxmap.pipeline import FEWEST_INDIVIDUALS, named, seed_words
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.progress import Progress
 
 Names = str | Collection[str]
 Cut = float | str
 _DROPPED = "dropped by the user"
+_IN_BIN = 1e-9  # a step of position that keeps the order within a bin, and is no distance
 
 
 def _listed(names: Any) -> list[Any]:
@@ -38,18 +40,18 @@ class _Edits:
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.evidence = fit, fit.evidence
-        self.fixed = bool(fit.summary["settings"].get("fixed_order"))
-        self.decay_per_cm = float(fit.evidence.cross.decay(np.array(0.001))) / 0.1
+        self.fixed = fit.fixed_order
+        self.decay_per_cm = float(fit.evidence.cross.decay(np.array(0.001))) / 0.1  # as r = 0.001 is 0.1 cM
         self.sketches = {group.name: self.sketch(group) for group in fit.groups}
         self.unchanged = {group.name: group for group in fit.groups}
         self.notes, self.unused = editing.marker_notes(fit), editing.individual_notes(fit)
 
     def sketch(self, group: MappedGroup) -> Sketch:
         posterior = group.posterior
-        within_bin = 1e-9 * posterior.reference.argsort().argsort()
+        within_bin = _IN_BIN * posterior.reference.argsort().argsort()
         position = group.positions.cm * self.decay_per_cm + within_bin
         # Sex linkage is found afresh whenever a group is sampled.
-        note = "; ".join(part for part in posterior.note.split("; ") if not part.startswith("the sex chromosome"))
+        note = "; ".join(part for part in posterior.note.split("; ") if not part.startswith(SEX_CHROMOSOME))
         return Sketch(posterior.markers, posterior.coding, position, note)
 
     def existing(self, name: str, verb: str) -> Sketch:
@@ -75,29 +77,32 @@ class _Edits:
         if not np.array_equal(rows, self.evidence.individuals):
             self.evidence, self.unchanged = replace(self.evidence, individuals=rows), {}
 
-    def choose_markers(self, dropped: np.ndarray, kept: np.ndarray) -> None:
+    def add(self, markers: np.ndarray, is_x: bool) -> None:
+        """Each to the group that it fits best, on X or off it."""
         fit = self.fit
+        homes = [group for group in fit.groups if fit.on_x[group.posterior.markers].any() == is_x]
+        if not homes:
+            name = fit.genotypes.markers[markers[0]]
+            raise InputError(f"Cannot keep {name!r}, as the map has no group for it: {self.notes[markers[0]]}.")
+        found = locate(fit.evidence, homes, markers)
+        for number in np.unique(found.group):
+            name, own = homes[number].name, found.group == number
+            old = self.sketches[name]
+            new = old._replace(
+                markers=np.r_[old.markers, markers[own]],
+                coding=np.r_[old.coding, found.coding[own]],
+                position=np.r_[old.position, found.cm[own] * self.decay_per_cm],
+            )
+            self.put(name, {name: new})
+
+    def choose_markers(self, dropped: np.ndarray, kept: np.ndarray) -> None:
         placed = [marker for sketch in self.sketches.values() for marker in sketch.markers[kept[sketch.markers]]]
         added = np.setdiff1d(np.flatnonzero(kept), placed)
-        if len(added) and not fit.groups:
+        if len(added) and not self.fit.groups:
             raise InputError("The map has no group to keep markers in. Build it again with --keep-markers.")
-        x = on_x(fit.genotypes, self.evidence.cross)
-        for is_x in np.unique(x[added]):
-            markers = added[x[added] == is_x]
-            homes = [group for group in fit.groups if editing.is_x(fit, group.posterior.markers) == is_x]
-            if not homes:
-                name = fit.genotypes.markers[markers[0]]
-                raise InputError(f"Cannot keep {name!r}, as the map has no group for it: {self.notes[markers[0]]}.")
-            found = locate(fit.evidence, homes, markers)
-            for number in np.unique(found.group):
-                name, own = homes[number].name, found.group == number
-                old = self.sketches[name]
-                new = old._replace(
-                    markers=np.r_[old.markers, markers[own]],
-                    coding=np.r_[old.coding, found.coding[own]],
-                    position=np.r_[old.position, found.cm[own] * self.decay_per_cm],
-                )
-                self.put(name, {name: new})
+        on_x = self.fit.on_x[added]
+        for is_x in np.unique(on_x):
+            self.add(added[on_x == is_x], is_x)
         self.notes[added], self.notes[dropped] = "", _DROPPED
         for name, sketch in self.sketches.copy().items():
             if dropped[sketch.markers].any():
@@ -109,7 +114,7 @@ class _Edits:
 
         def position(cut: Cut) -> float:
             if isinstance(cut, str) and cut in at.index:
-                return at[cut] + 1e-9 * len(at) * (not self.fixed)  # the rest of its bin stays with it
+                return at[cut] + _IN_BIN * len(at) * (not self.fixed)  # the rest of its bin stays with it
             try:
                 return (float(cut) + 5e-4) * self.decay_per_cm  # map.csv rounds to 0.001 cM
             except ValueError:
@@ -129,7 +134,7 @@ class _Edits:
         if len(set(names)) < max(len(names), 2):
             raise InputError(f"Cannot join {', '.join(names)}. Name two or more different groups.")
         sketches = [sketch for name in names if len((sketch := self.existing(name, "join")).markers)]
-        if len({editing.is_x(self.fit, sketch.markers) for sketch in sketches}) > 1:
+        if len({self.fit.on_x[sketch.markers].any() for sketch in sketches}) > 1:
             raise InputError(f"Cannot join {', '.join(names)}: the X chromosome is not inherited as an autosome is.")
         for name in names[1:]:
             self.put(name, {})
@@ -144,7 +149,7 @@ class _Edits:
             sketch = pinned(sketch, np.argsort(sketch.position)) if self.fixed else sketch
             if len(sketch.markers) < 2:
                 self.notes[sketch.markers] = "the last of its group"
-            elif not editing.is_x(self.fit, sketch.markers):
+            elif not self.fit.on_x[sketch.markers].any():
                 autosomes[name] = sketch
             elif isinstance(model := x_model(self.evidence, sketch.markers), XModel):
                 own = sketch._replace(markers=np.arange(len(sketch.markers)), coding=sketch.coding ^ model.swapped)
@@ -211,7 +216,8 @@ def curate(
     )
     for name, cuts in (split or {}).items():
         edits.split(str(name), _listed(cuts))
-    for names in [join] if join and isinstance(_listed(join)[0], str | int) else join:
+    is_one_join = join and isinstance(_listed(join)[0], str | int)
+    for names in [join] if is_one_join else join:
         edits.join(list(map(str, _listed(names))))
     turned = set(map(str, _listed(reverse)))
     for name in sorted(turned):

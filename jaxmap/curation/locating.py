@@ -18,7 +18,8 @@ from jaxmap.runtime.parallel import in_parallel
 _SURVEYED_LOCI = 48  # in each group, to choose among the groups
 _SURVEY_ERROR = 0.08  # generous, since it also stands for the distance to the nearest of those loci
 _WIDE = 3  # crossovers in a gap, from which a marker can be seen to lie within it
-_POINTS = (0.2, 0.4, 0.6, 0.8)
+_POINTS = (0.2, 0.4, 0.6, 0.8)  # shares of such a gap
+_SETTLING = 4  # draws on which a new marker's miscoding rate and its band of loci are found
 _NEGLIGIBLE = 20.0  # nats
 _PRIOR_CALLS = 10  # the weight of the group's miscoding rate in a new marker's own
 
@@ -157,7 +158,7 @@ def follow_draws(
         rows, own_rng = job
         shares, classes = evidence.by_state(markers[rows], coding[rows]), evidence.classes(markers[rows])
         called, error, reached = evidence.has_call(markers[rows]), np.full(len(rows), _SURVEY_ERROR), []
-        for number in np.linspace(0, len(draws) - 1, 4).astype(int):
+        for number in np.linspace(0, len(draws) - 1, _SETTLING).astype(int):
             places, scores = _scores(np.log(_likelihoods(shares, error, classes)), draws[number].states)
             reached.append(cm_at(draws[number], places[scores.max(0) > -_NEGLIGIBLE]))
             share = _share_at(shares, draws[number].states, _drawn(places, scores, own_rng))

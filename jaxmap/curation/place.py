@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.assembly import with_comparison
+from jaxmap.assembly.comparison import with_comparison
 from jaxmap.curation.locating import follow_draws, locate
 from jaxmap.errors import InputError
 from jaxmap.fitted.editing import marker_notes, with_groups, with_notes
@@ -16,21 +16,22 @@ from jaxmap.fitted.fit import Fit
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genotypes import Genotypes
 from jaxmap.guidance.drafting import UNORDERED, widened
+from jaxmap.guidance.marker_table import known_positions
+from jaxmap.job import seed_words
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.evidence import Evidence
-from jaxmap.pipeline import seed_words
-from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.positions import INTERVAL, Positions
 from jaxmap.results.estimate import MappedGroup
 
 _MANY_MARKERS, _DRAWS_FOR_MANY = 2048, 24  # for each group, and from each chain
+_FEWEST_SHARED = 10  # individuals
 _BIN_CM = 10  # over the number of individuals: a tenth of a crossover
 
 
 def _for_individuals(new: Genotypes, old: Genotypes) -> tuple[Genotypes, list[str]]:
     """With the rows of `old`, matched by name. A row that `new` lacks is missing."""
     rows = pd.Index(new.individuals, dtype=object).get_indexer(old.individuals)
-    if (shared := int((rows >= 0).sum())) < 10:
+    if (shared := int((rows >= 0).sum())) < _FEWEST_SHARED:
         raise InputError(
             f"{new.source} shares {shared} individuals with the map, whose first is {old.individuals[0]!r}. "
             "New markers must be typed on the map's own individuals, under the same names."
@@ -39,11 +40,12 @@ def _for_individuals(new: Genotypes, old: Genotypes) -> tuple[Genotypes, list[st
     for cells, blank in ((matched.calls, 0), (matched.reads, 0), (matched.likelihoods, 1)):
         if cells is not None:
             cells[rows < 0] = blank
-    counts = (
-        (len(rows) - shared, "of the map's individuals are not in"),
-        (len(new.individuals) - shared, "individuals that the map lacks were ignored in"),
-    )
-    return matched, [f"{count:,} {text} {new.source}." for count, text in counts if count]
+    remarks = []
+    if absent := len(rows) - shared:
+        remarks.append(f"{absent:,} of the map's individuals are not in {new.source}.")
+    if extra := len(new.individuals) - shared:
+        remarks.append(f"{extra:,} individuals that the map lacks were ignored in {new.source}.")
+    return matched, remarks
 
 
 def _side_by_side(old: Genotypes, new: Genotypes) -> Genotypes:
@@ -60,7 +62,7 @@ def _side_by_side(old: Genotypes, new: Genotypes) -> Genotypes:
 
     both = (old, new)
     types = [np.full(len(part.markers), "", object) if part.segregation is None else part.segregation for part in both]
-    positions = [pd.DataFrame(part.positions).reset_index(drop=True).reindex(range(len(part.markers))) for part in both]
+    positions = [known_positions(part) for part in both]
     parents = None
     if old.parents is not None:
         blank = Genotypes(np.zeros((2, len(new.markers)), np.int8), new.markers, old.parents.individuals)
@@ -100,12 +102,9 @@ def _among(old: Positions, sampled: np.ndarray, width: float) -> Positions:
 def _extended(
     evidence: Evidence, group: MappedGroup, markers: np.ndarray, coding: np.ndarray, rng: np.random.Generator
 ) -> MappedGroup:
+    group = group.thinned(_DRAWS_FOR_MANY) if len(markers) > _MANY_MARKERS else group
     old = group.posterior
-    if len(markers) > _MANY_MARKERS:
-        each = len(old.draws) // old.chains
-        chains = (old.draws[first : first + each] for first in range(0, len(old.draws), each))
-        old = replace(old, draws=[draw for chain in chains for draw in evenly(chain, _DRAWS_FOR_MANY)])
-    loci, sampled, error = follow_draws(evidence, group._replace(posterior=old), markers, coding, rng)
+    loci, sampled, error = follow_draws(evidence, group, markers, coding, rng)
     positions = _among(group.positions, sampled, _BIN_CM / len(evidence.individuals))
     reference = np.interp(positions.cm[-len(markers) :], np.sort(group.positions.cm), np.sort(old.reference))
     posterior = replace(

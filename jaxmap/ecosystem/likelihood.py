@@ -23,7 +23,7 @@ _TOLERANCE = 1e-4  # on the gradient, in log-likelihood for each standard error,
 _MOST_STEPS = 2000
 
 
-class Estimate(NamedTuple):
+class Maximum(NamedTuple):
     fraction: np.ndarray
     """(strands, markers - 1): θ for one meiosis. An outbred family has a row for the mother and one for the father."""
     cm: np.ndarray
@@ -118,7 +118,7 @@ def _climb(model: Model, angles: tuple[Array, Array], error: Array) -> tuple[Arr
     return *rates(point), -optax.tree.get(memory, "value"), steepness(memory) <= _TOLERANCE
 
 
-def maximum_likelihood(model: Model, error: float | None = None, map_function: str = "haldane") -> Estimate:
+def maximum_likelihood(model: Model, error: float | None = None, map_function: str = "haldane") -> Maximum:
     """The θ, and π unless `error` fixes it, that make the calls likeliest with the markers in the model's order.
 
     Args:
@@ -134,4 +134,4 @@ def maximum_likelihood(model: Model, error: float | None = None, map_function: s
             _climb(model, angles, np.float64(np.nan if error is None else error))
         )
     cm = np.pad(to_cm(np.minimum(fraction, 0.5 - LEAST_FRACTION)).cumsum(1), ((0, 0), (1, 0)))
-    return Estimate(fraction, cm, float(rate), float(value), bool(converged))
+    return Maximum(fraction, cm, float(rate), float(value), bool(converged))

@@ -52,17 +52,6 @@ def map_function_named(name: str) -> MapFunction:
     return MAP_FUNCTIONS[name.lower()]
 
 
-def group_named(fit: Fit, name: str | None) -> MappedGroup:
-    """The name may be left out if the fit has only one group."""
-    groups = {group.name: group for group in fit.groups}
-    if name is None and len(groups) == 1:
-        return fit.groups[0]
-    if name is None or name not in groups:
-        cause = "Name a group of the fit" if name is None else f"The fit has no group {name!r}"
-        raise InputError(f"{cause}. Its groups are: {', '.join(groups) or 'none'}.")
-    return groups[name]
-
-
 def map_order(fit: Fit, group: MappedGroup) -> np.ndarray:
     """The entries of the group's arrays, in the order of its rows in `fit.map`."""
     names = fit.map["marker"][fit.map["group"] == group.name]
@@ -70,7 +59,7 @@ def map_order(fit: Fit, group: MappedGroup) -> np.ndarray:
 
 
 def _fitted(fit: Fit, name: str | None) -> tuple[Evidence, Sketch, np.ndarray]:
-    group = group_named(fit, name)
+    group = fit.group(name)
     rows, posterior = map_order(fit, group), group.posterior
     fraction = -np.expm1(-np.diff(group.positions.cm[rows], prepend=0) / 50) / 2
     position = fit.evidence.cross.decay(fraction).cumsum()

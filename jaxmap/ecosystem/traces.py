@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from jaxmap.crosses import MAP_FUNCTIONS, Cross, MapFunction
-from jaxmap.ecosystem.model import Model, group_named, map_function_named, map_order
+from jaxmap.crosses import Cross, MapFunction
+from jaxmap.ecosystem.model import Model, map_function_named, map_order
 from jaxmap.errors import InputError
 from jaxmap.fitted.fit import Fit
-from jaxmap.posterior.draws import Draw, compact, evenly
+from jaxmap.posterior.draws import Draw, compact
+from jaxmap.posterior.parents import measured
 from jaxmap.posterior.positions import length, locus_cm, ranks
 from jaxmap.sampler.state import State
 
 _DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}
 
 
-def _measured(
+def _figures(
     draws: Sequence[Draw], reference: np.ndarray, cross: Cross, individuals: int, map_function: MapFunction
 ) -> dict[str, np.ndarray]:
     """With a leading axis of draws, each turned to run with `reference`."""
@@ -42,7 +43,7 @@ def measure(states: State, model: Model, map_function: str = "haldane") -> dict[
     batch, miscoding = locus.shape[:-1], error @ calls / max(int(calls.sum()), 1)
     draws = [compact(locus[at], fraction[at], paths[at], float(miscoding[at])) for at in np.ndindex(batch)]
     reference, individuals = np.asarray(model.start.locus), int(model.group.individuals)
-    values = _measured(draws, reference, model.cross, individuals, map_function_named(map_function))
+    values = _figures(draws, reference, model.cross, individuals, map_function_named(map_function))
     return {name: value.reshape(batch + value.shape[1:]) for name, value in values.items()}
 
 
@@ -53,18 +54,17 @@ def to_arviz(fit: Fit, groups: str | Sequence[str] | None = None) -> dict[str, A
     Groups that kept more draws than others are thinned to match.
     """
     names = [groups] if isinstance(groups, str) else groups
-    chosen = fit.groups if names is None else [group_named(fit, name) for name in names]
+    chosen = fit.groups if names is None else [fit.group(name) for name in names]
     if not chosen:
         raise InputError("There is no linkage group to take draws from. Give a fit with one, and name one or more.")
     chains = chosen[0].posterior.chains
     count = min(len(group.posterior.draws) for group in chosen) // chains
-    map_function, individuals = MAP_FUNCTIONS[fit.summary["map_function"]], len(fit.evidence.individuals)
+    individuals = len(fit.evidence.individuals)
     parts, markers = [], []
     for group in chosen:
         posterior, rows = group.posterior, map_order(fit, group)
-        each = len(posterior.draws) // chains
-        draws = [draw for chain in range(chains) for draw in evenly(posterior.draws[chain * each :][:each], count)]
-        values = _measured(draws, posterior.reference, fit.evidence.cross, individuals, map_function)
+        draws = measured(group.thinned(count).posterior.draws, posterior, fit.evidence)
+        values = _figures(draws, posterior.reference, fit.evidence.cross, individuals, fit.map_function)
         parts.append({name: value[:, rows] if value.ndim > 1 else value[:, None] for name, value in values.items()})
         markers += list(fit.genotypes.markers[posterior.markers[rows]])
     arrays = {name: np.hstack([part[name] for part in parts]).reshape(chains, count, -1) for name in _DIMS}

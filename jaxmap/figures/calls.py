@@ -6,29 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxmap.figures.chart import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    WHITE,
-    Axis,
-    Cells,
-    Chart,
-    Marks,
-    Panel,
-    in_order,
-    linear,
-    shades,
-)
+from jaxmap.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
+from jaxmap.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
 from jaxmap.figures.subject import Subject, sampled, spaced
-from jaxmap.guidance.x_chromosome import counted_twice
 from jaxmap.posterior.calls import miscall_probabilities, state_probabilities
+from jaxmap.results.measures import crossovers, miscoding_rates
 
-_COLUMNS, _ROWS = 200, 200
-_MARKERS, _WORST = 300, 20
+_COLUMNS, _ROWS = 200, 200  # of the graphical genotypes
+_MARKERS = 300
+_WORST = 20  # the most miscoded markers or individuals, which every sample holds
 _INDIVIDUALS = 2000
 _BARS = 40
 _GENOTYPES = (("AA", "#3C93C9"), ("AB", "#F3E79B"), ("BB", "#E07B39"))
@@ -63,16 +49,17 @@ def genotypes(group: Subject) -> Chart:
     columns = [f"{name} ({at:.1f} cM)" for name, at in zip(names, cm, strict=True)]
     individuals = evidence.genotypes.individuals[evidence.individuals[chosen]]
     panels = []
-    for title, strand in zip(group.strands, _by_strand(group, probabilities), strict=True):
-        states = strand.argmax(0)
+    for title, strand, shown in zip(group.strands, _by_strand(group, probabilities), group.informative, strict=True):
+        states, own_wrong = strand.argmax(0), np.where(shown[rows, None], wrong, np.nan)
         order = _sorted_by_pattern(states)
-        codes = np.where(wrong > 0.5, 2 * count, states + count * np.isnan(wrong)).T[order]
+        codes = np.where(own_wrong > 0.5, 2 * count, states + count * np.isnan(own_wrong)).T[order]
         cells = Cells(codes, palette, meanings, individuals[order].tolist(), columns, [*range(count), 2 * count])
         side = Axis("Individuals", len(order) - 0.5, -0.5)
         panels.append(Panel(in_order(names, cm), side, aspect=0.42 * len(group.strands), title=title, cells=cells))
+    silent = " or the parent is homozygous" if evidence.is_outbred else ""
     caption = (
-        f"The likeliest inherited genotypes, paler where the call is missing, and black where it is more likely wrong "
-        f"than right. {sampled(len(rows), group.size)}. "
+        f"The likeliest inherited genotypes, paler where the call is missing{silent}, and black where the call is more "
+        f"likely wrong than right. {sampled(len(rows), group.size)}. "
         f"{sampled(len(chosen), len(evidence.individuals), 'individuals')}, sorted by their first crossover."
     )
     return Chart("Graphical genotypes", caption, panels, True, len(panels))
@@ -92,7 +79,7 @@ def _allele_shares(group: Subject, rows: np.ndarray) -> list[Marks]:
 
 
 def quality(group: Subject) -> Chart:
-    error = group.posterior.error
+    error = miscoding_rates(group.posterior, group.evidence)
     worst = np.argsort(error[group.order], kind="stable")[-_WORST:]
     rows = group.order[np.union1d(spaced(np.arange(group.size), _MARKERS), worst)]
     names, cm = group.names(rows), group.positions.cm[rows]
@@ -104,23 +91,25 @@ def quality(group: Subject) -> Chart:
 
     limit = -np.log10(group.significant)
     significant = Marks("strokes", axis.start, limit, axis.end, limit, ORANGE, 1.2, "P = 0.05 over all markers")
+    surprise = -np.log10(np.maximum(group.distortion(rows), 1e-300))
     shares = _allele_shares(group, rows)
     panels = [
         dots("Miscoded (%)", 100 * error[rows], 1),
         dots("Missing (%)", 100 * (1 - group.evidence.has_call(group.posterior.markers[rows]).mean(1)), 1),
-        dots("−log10 P", -np.log10(np.maximum(group.distortion(rows), 1e-300)), limit, significant),
+        dots("−log10 P", surprise, limit, significant)._replace(title="Segregation distortion"),
         Panel(axis._replace(label="Position (cM)"), linear("Inherited (%)", 0, 100, 4), shares, 0.11),
     ]
+    with_worst = f", with the {_WORST} most miscoded" if len(rows) < group.size else ""
     caption = (
-        f"{sampled(len(rows), group.size)}{f', with the {_WORST} most miscoded' * (len(rows) < group.size)}. P tests "
+        f"{sampled(len(rows), group.size)}{with_worst}. P tests "
         "each marker's calls against the ratio of the cross. Distortion over a whole stretch points to selection, and "
         "at a lone marker to its assay."
     )
     return Chart("Miscoding, missing calls and distortion", caption, panels, wide=True)
 
 
-def _histogram(crossovers: np.ndarray) -> Chart:
-    counts = np.round(crossovers).astype(int)
+def _histogram(means: np.ndarray) -> Chart:
+    counts = np.round(means).astype(int)
     first, width = counts.min(), int(np.ptp(counts)) // _BARS + 1
     heights = np.bincount((counts - first) // width)
     left = first - 0.5 + width * np.arange(len(heights))
@@ -128,15 +117,14 @@ def _histogram(crossovers: np.ndarray) -> Chart:
     x = linear("Crossovers", left[0], left[-1] + width, whole=True)
     y = linear("Individuals", 0, heights.max(), whole=True)._replace(start=0)
     caption = (
-        f"The mean is {crossovers.mean():.1f}, with miscoding allowed for. An individual far to the right may be a "
+        f"The mean is {means.mean():.1f}, with miscoding allowed for. An individual far to the right may be a "
         "mixed or mislabelled sample."
     )
     return Chart("Crossovers per individual", caption, [Panel(x, y, [bars], 0.4)])
 
 
 def group_crossovers(group: Subject) -> Chart:
-    counts = np.mean([draw.junctions(len(group.evidence.individuals))[1] for draw in group.draws], 0)
-    return _histogram(counts if group.x is None else counts - counted_twice(group.evidence, group.draws))
+    return _histogram(crossovers(group.posterior, group.evidence, group.x is not None))
 
 
 def genome_crossovers(groups: Sequence[Subject]) -> Chart:

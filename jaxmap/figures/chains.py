@@ -6,20 +6,21 @@ from itertools import cycle
 
 import numpy as np
 
-from jaxmap.crosses import MAP_FUNCTIONS
-from jaxmap.figures.chart import SERIES, Chart, Marks, Panel, linear
+from jaxmap.figures.chart import Chart, Marks, Panel, linear
+from jaxmap.figures.colours import SERIES
 from jaxmap.figures.subject import Subject, spaced
-from jaxmap.posterior.parents import measured
-from jaxmap.posterior.positions import length
+from jaxmap.results.measures import lengths
 
 _LENGTHS = 48  # among all chains; each takes a pass over the loci
-_RATES = 200
+_RATES = 200  # of each chain
+_MARKERS = 1000
+_NAMED = 4  # chains, in the legend
 
 
 def _traces(label: str, draws: np.ndarray, values: np.ndarray) -> Panel:
-    named = len(values) <= 4
+    named = len(values) <= _NAMED
     marks = [
-        Marks("line", draws + 1, trace, colour=colour, size=1.2, label=f"Chain {number}" * named)
+        Marks("line", draws + 1, trace, colour=colour, size=1.2, label=f"Chain {number}" if named else "")
         for (number, trace), colour in zip(enumerate(values, 1), cycle(SERIES))
     ]
     return Panel(
@@ -39,12 +40,12 @@ def _verdict(diagnostics: dict[str, float]) -> str:
 
 
 def convergence(group: Subject) -> Chart:
-    posterior, map_function = group.posterior, MAP_FUNCTIONS[group.fit.summary["map_function"]]
+    posterior, evidence = group.posterior, group.evidence
     each = len(posterior.draws) // posterior.chains
     starts = each * np.arange(posterior.chains)[:, None]
     few, many = spaced(np.arange(each), max(_LENGTHS // posterior.chains, 8)), spaced(np.arange(each), _RATES)
-    draws = measured([posterior.draws[at] for at in (starts + few).ravel()], posterior, group.evidence)
-    lengths = np.reshape([length(draw, group.evidence.cross, map_function) for draw in draws], (-1, len(few)))
-    rates = 100 * np.array([draw.miscoding for draw in posterior.draws])[starts + many]
-    panels = [_traces("Length (cM)", few, lengths), _traces("Miscoded (%)", many, rates)]
+    cm = lengths([posterior.draws[at] for at in (starts + few).ravel()], posterior, evidence, group.fit.map_function)
+    explained = evidence.explained_miscoding(spaced(posterior.markers, _MARKERS)).mean()
+    rates = explained + np.array([draw.miscoding for draw in posterior.draws])[starts + many]
+    panels = [_traces("Length (cM)", few, cm.reshape(-1, len(few))), _traces("Miscoded (%)", many, 100 * rates)]
     return Chart("Convergence", _verdict(posterior.diagnostics), panels, True, 2)

@@ -8,10 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, SKY, GREEN, ORANGE, RED, PURPLE = "#0072B2", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7"
-INK, GREY, PALE, WHITE = "#1A1A1A", "#8A8A8A", "#E9ECEF", "#FFFFFF"
-SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
+from jaxmap.figures.colours import BLUE
+
 MOST_NAMED = 30  # markers whose names fit along an axis
 
 
@@ -117,10 +115,3 @@ def in_order(names: Sequence[str], cm: np.ndarray, down: bool = False) -> Axis:
     apart = np.diff(places, prepend=-len(cm)) > len(cm) / 16
     texts = [f"{value:g}" for value in passed[apart]]
     return Axis("Markers in map order (cM)", *ends, places[apart].tolist(), texts)
-
-
-def shades(stops: Sequence[str], count: int) -> list[str]:
-    """Evenly from the first colour to the last, through the others."""
-    channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
-    mixed = [np.interp(np.linspace(0, len(stops) - 1, count), range(len(stops)), channel) for channel in channels]
-    return ["#" + bytes(colour).hex() for colour in np.transpose(mixed).round().astype(int).tolist()]

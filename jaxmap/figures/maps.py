@@ -1,35 +1,18 @@
-"""Where the markers lie: on all groups, on one with their intervals, and against the assembly."""
+"""Where the markers lie: on all groups, and on one with their intervals."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from jaxmap.figures.chart import (
-    BLUE,
-    GREY,
-    INK,
-    MOST_NAMED,
-    ORANGE,
-    PALE,
-    RED,
-    SKY,
-    Axis,
-    Chart,
-    Marks,
-    Panel,
-    in_order,
-    linear,
-    shortened,
-)
+from jaxmap.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, linear, shortened
+from jaxmap.figures.colours import BLUE, GREY, INK, PALE, RED, SKY
 from jaxmap.figures.subject import Subject, sampled, spaced
 
 _RUNGS = 300  # along the longest group; closer markers share one
 _MARKERS = 400
-_LINKS = 60
-_SITES = 1000
+_LINKS = 60  # between the two parents' maps
 _WIDTHS = (2, 5)
 _CERTAINTY = (("under 2 cM", BLUE), ("2 to 5 cM", SKY), ("over 5 cM", RED))
 
@@ -47,10 +30,10 @@ def genome_map(groups: Sequence[Subject]) -> Chart:
     half = min(0.22, 0.02 * slots) / strands**0.5
     bars, rungs = [], []
     for number, group in enumerate(groups):
-        width = (group.positions.high - group.positions.low)[group.order]
+        width = group.positions.high - group.positions.low
         for strand, shown in enumerate(group.informative):
             centre, cm = number + 2.4 * half * (strand - (strands - 1) / 2), group.positions.strand_cm[strand]
-            at, widths = _rungs(cm[group.order][shown], longest, width[shown])
+            at, widths = _rungs(cm[shown], longest, width[shown])
             bars.append((centre, cm.max()))
             rungs.append(np.stack([np.full(len(at), centre), at, np.searchsorted(_WIDTHS, widths)]))
     (centres, ends), (x, y, certainty) = np.transpose(bars), np.hstack(rungs)
@@ -60,13 +43,15 @@ def genome_map(groups: Sequence[Subject]) -> Chart:
         marks.append(Marks("strokes", across - half, down, across + half, down, colour, 1.2, f"Interval {label}"))
     low, high = np.transpose([(group.summary["length_low"], group.summary["length_high"]) for group in groups])
     beside = np.arange(len(groups)) + half * (1.2 * strands + 0.25)
-    marks.append(
-        Marks("strokes", beside, low, beside, high, INK, 1.2, f"{'Length' if strands == 1 else 'Average length'}, 95%")
-    )
+    length = "Length" if strands == 1 else "Average length"
+    marks.append(Marks("strokes", beside, low, beside, high, INK, 1.2, f"{length}, 95%"))
     names, spare = [shortened(group.name) for group in groups], (slots - len(groups)) / 2
     crowded = len(names) * max(map(len, names)) > 90
     axis = Axis("", -0.6 - spare, len(groups) - 0.4 + spare, list(range(len(groups))), names, crowded)
-    caption = "Each line is a marker, or several that lie close together, coloured by the width of its 95% interval."
+    caption = (
+        "Each rung is a marker, or several that lie close together, coloured by the width of its 95% interval. The "
+        f"black line beside a group is the 95% interval of its {length.lower()}."
+    )
     if strands == 2:
         caption += " The mother's map is on the left of each pair, and the father's on the right."
     panel = Panel(axis, linear("Position (cM)", 0, max(longest, high.max()), 8, down=True), marks, 0.42)
@@ -77,7 +62,7 @@ def _ladders(group: Subject, axis: Axis) -> Panel:
     """A bar with its markers; in an outbred family one for each parent, with lines between equal places."""
     strand_cm, marks = group.positions.strand_cm, []
     for strand, shown in enumerate(group.informative):
-        cm = strand_cm[strand][group.order][shown]
+        cm = strand_cm[strand, shown]
         at = _rungs(cm, axis.end, cm)[0]
         marks.append(Marks("boxes", 0, strand - 0.25, strand_cm[strand].max(), strand + 0.25, PALE))
         marks.append(Marks("strokes", at, strand - 0.25, at, strand + 0.25, INK, 0.8))
@@ -85,9 +70,8 @@ def _ladders(group: Subject, axis: Axis) -> Panel:
         mother, father = strand_cm[:, spaced(group.order, _LINKS)]
         marks.append(Marks("strokes", mother, 0.25, father, 0.75, GREY, 0.6))
     side = Axis("", len(strand_cm) - 0.6, -0.4, list(range(len(strand_cm))), group.strands)
-    return Panel(
-        axis._replace(label="", along_group=len(strand_cm) == 1), side, marks, 0.1 if len(strand_cm) == 2 else 0.035
-    )
+    is_pair = len(strand_cm) == 2
+    return Panel(axis._replace(label="", along_group=not is_pair), side, marks, 0.1 if is_pair else 0.035)
 
 
 def group_map(group: Subject) -> Chart:
@@ -110,51 +94,3 @@ def group_map(group: Subject) -> Chart:
         caption += " The lower panel is the average of the two parents' maps."
     aspect = min(0.06 + 0.016 * group.size, 0.5) if few else 0.34
     return Chart("Map", caption, [_ladders(group, axis), Panel(axis, side, marks, aspect)], wide=True)
-
-
-def _in_conflict(group: Subject, sites: pd.DataFrame) -> np.ndarray:
-    found = np.zeros(len(sites), bool)
-    if (conflicts := group.fit.tables.get("conflicts")) is not None and len(conflicts):
-        contig, bp = sites["contig"].to_numpy(object), sites["bp"].to_numpy(float)
-        for row in conflicts[conflicts["group"] == group.name].itertuples():
-            found |= (contig == row.contig) & (bp >= row.start) & (bp <= row.end)
-    return found
-
-
-def physical(group: Subject) -> Chart | None:
-    table = group.fit.genotypes.positions
-    if table is None or not {"contig", "bp"} <= set(table):
-        return None
-    sites = table.iloc[group.posterior.markers[group.order]]
-    known = np.flatnonzero(sites["contig"].notna() & sites["bp"].notna())
-    if not len(known):
-        return None
-    chosen = spaced(known, _SITES)
-    sites, rows = sites.iloc[chosen], group.order[chosen]
-    contig, contigs = pd.factorize(sites["contig"])
-    mb, cm = sites["bp"].to_numpy(float) / 1e6, group.positions.cm[rows]
-    main, caption = np.bincount(contig).argmax(), f"{sampled(len(rows), len(known), 'markers with a position')}."
-    if (contig == main).mean() > 0.5:
-        other, label = contig != main, "On another contig"
-        first, last = mb[~other].min(), mb[~other].max()
-        mb[other] = last + 0.04 * (last - first)
-        axis = linear(f"Position on {shortened(str(contigs[main]))} (Mb)", first, mb.max())
-        caption += " Those on other contigs are at the right edge." * bool(other.any())
-    else:
-        spans = pd.DataFrame({"mb": mb, "cm": cm}).groupby(contig)
-        first, span = spans["mb"].min().to_numpy(), (spans["mb"].max() - spans["mb"].min()).to_numpy()
-        place = np.argsort(np.argsort(spans["cm"].median().to_numpy(), kind="stable"))
-        mb += (np.r_[0, span[np.argsort(place)].cumsum()][place] - first)[contig]
-        other, label = place[contig] % 2 == 1, ""
-        axis = linear(f"{len(contigs):,} contigs end to end (Mb)", 0, mb.max())
-        caption += " Contigs are in the map's order, and alternate in colour."
-    conflict = _in_conflict(group, sites)
-    names = np.array([f"{name} ({at})" for name, at in zip(group.names(rows), sites["contig"], strict=True)], object)
-    kinds = ((~other & ~conflict, BLUE, ""), (other & ~conflict, GREY, label), (conflict, ORANGE, "In conflicts.csv"))
-    marks = [
-        Marks("dots", mb[kept], cm[kept], colour=colour, size=3.5, label=text, names=names[kept].tolist())
-        for kept, colour, text in kinds
-        if kept.any()
-    ]
-    caption += " The slope is the rate of recombination; a stretch that runs the other way is inverted."
-    return Chart("cM against bp", caption, [Panel(axis, linear("Position (cM)", 0, group.length), marks, 0.5)])

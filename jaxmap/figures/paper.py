@@ -72,8 +72,9 @@ def _draw_cells(axes: Axes, cells: Cells) -> list[Artist]:
 def _draw_panel(axes: Axes, panel: Panel) -> None:
     keys = [] if panel.cells is None else _draw_cells(axes, panel.cells)
     for marks in panel.marks:
-        if len(marks.coordinates()[0]) and (artist := _draw_marks(axes, marks)) and marks.label:
-            keys.append(artist)
+        if len(marks.coordinates()[0]):
+            artist = _draw_marks(axes, marks)
+            keys += [artist] if marks.label else []
     slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if panel.x.slanted else {}
     axes.set_xticks(panel.x.ticks, list(map(_plain, panel.x.texts)), **slant)
     axes.set_yticks(panel.y.ticks, list(map(_plain, panel.y.texts)))
@@ -127,14 +128,6 @@ def _figure(charts: Sequence[tuple[str, Chart]]) -> Figure:
     return figure
 
 
-def subject(fit: Estimate, group: str) -> Subject:
-    names = [mapped.name for mapped in fit.groups]
-    if str(group) not in names:
-        listed = ", ".join(names[:30]) + ", …" * (len(names) > 30)
-        raise InputError(f"The map has no group {group!r}. Its groups are {listed}.")
-    return Subject(fit, names.index(str(group)))
-
-
 def optional_plot(fit: Estimate, kind: str, group: str | None = None) -> Figure | None:
     """As `plot`, but None where the fit has nothing of that kind to show."""
     if kind not in KINDS:
@@ -146,7 +139,7 @@ def optional_plot(fit: Estimate, kind: str, group: str | None = None) -> Figure 
     if group is None and kind in OF_GENOME:
         found = [("", OF_GENOME[kind](charted(fit)))]
     else:
-        groups = charted(fit) if group is None else [subject(fit, group)]
+        groups = charted(fit) if group is None else [Subject(fit, fit.group(group))]
         found = [(each.name, OF_GROUP[kind](each)) for each in groups]
     charts = [(title, chart) for title, chart in found if chart is not None]
     return _figure(charts) if charts else None

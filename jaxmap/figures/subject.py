@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmap.graph.correlation import centred
-from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
+from jaxmap.guidance.x_chromosome import XModel, x_model
 from jaxmap.model import codings
 from jaxmap.model.distortion import distortion
 from jaxmap.model.evidence import Evidence
-from jaxmap.posterior.draws import Draw, evenly
+from jaxmap.posterior.draws import Draw
 from jaxmap.posterior.group import GroupPosterior
-from jaxmap.results.estimate import Estimate
+from jaxmap.results.estimate import Estimate, MappedGroup
+from jaxmap.results.measures import few_draws
 
 PARENTS = ("Mother", "Father")
-_DRAWS = 8
 
 
 def spaced(items: np.ndarray, most: int) -> np.ndarray:
@@ -38,16 +38,20 @@ class Scored(NamedTuple):
     scores: np.ndarray
     """(markers, individuals), as `jaxmap.graph` takes them, and in phase."""
 
+    def labels(self, group: str = "") -> list[str]:
+        return [f"{name} ({group}{cm:.1f} cM)" for name, cm in zip(self.names, self.cm, strict=True)]
+
 
 class Subject:
     """A *row* is a marker's place in the arrays of the group."""
 
-    def __init__(self, fit: Estimate, number: int) -> None:
+    def __init__(self, fit: Estimate, group: MappedGroup) -> None:
         self.fit, self.evidence = fit, fit.evidence
-        self.name, self.posterior, self.positions = fit.groups[number]
-        self.summary: dict[str, Any] = fit.summary["groups"][number]
-        self.size, self.length = len(self.positions.cm), float(self.positions.cm.max())
+        self.name, self.posterior, self.positions = group
+        self.summary: dict[str, Any] = next(entry for entry in fit.summary["groups"] if entry["name"] == group.name)
+        self.size, self.length = len(self.positions.cm), group.length
         self.significant = 0.05 / fit.summary["markers"]
+        """The P value of distortion that has a chance of 5% among all markers."""
         self.strands = PARENTS if self.evidence.is_outbred else ("",)
 
     @cached_property
@@ -57,12 +61,12 @@ class Subject:
 
     @cached_property
     def draws(self) -> list[Draw]:
-        return evenly(self.posterior.draws, _DRAWS)
+        return few_draws(self.posterior)
 
     @cached_property
     def x(self) -> XModel | None:
         """The model of an X chromosome, whose calls mean different things in the two sexes."""
-        if not on_x(self.fit.genotypes, self.evidence.cross)[self.posterior.markers].any():
+        if not self.fit.on_x[self.posterior.markers].any():
             return None
         model = x_model(self.evidence, self.posterior.markers)
         return model if isinstance(model, XModel) else None
@@ -87,22 +91,31 @@ class Subject:
 
     @cached_property
     def informative(self) -> np.ndarray:
-        """bool (strands, markers in map order)."""
+        """bool (strands, rows)."""
         if not self.evidence.is_outbred:
             return np.ones((1, self.size), bool)
-        posterior = self.posterior
-        return codings.informative(self.evidence.kinds[posterior.markers], posterior.coding)[self.order].T
+        return codings.informative(self.evidence.kinds[self.posterior.markers], self.posterior.coding).T
 
     def telling(self, strand: int) -> np.ndarray:
         """The rows that show a strand, in map order. Where it can, it does without hkxhk markers, which show half."""
         shown = self.informative[strand]
         if self.evidence.is_outbred:
-            classes = self.evidence.classes(self.posterior.markers[self.order])
-            clear = shown & ~(self.informative.all(0) & (classes == 3))
-            shown = clear if clear.sum() >= max(shown.sum() / 2, 2) else shown
-        return self.order[shown]
+            is_hkxhk = self.informative.all(0) & (self.evidence.classes(self.posterior.markers) == 3)
+            if (clear := shown & ~is_hkxhk).sum() >= max(shown.sum() / 2, 2):
+                shown = clear
+        return self.order[shown[self.order]]
+
+    def spread(self, strand: int, most: int) -> np.ndarray:
+        """Of the rows that show a strand, the least miscoded in each of `most` equal stretches, in map order."""
+        rows = self.telling(strand)
+        if len(rows) <= most:
+            return rows
+        stretch = (self.positions.cm[rows] * (most / (self.length + 1e-6))).astype(int)
+        best = np.lexsort((self.posterior.error[rows], stretch))
+        return rows[best[np.unique(stretch[best], return_index=True)[1]]]
 
     def scored(self, rows: np.ndarray, strand: int) -> Scored:
+        """Each call's expected state of the strand, by itself alone."""
         evidence, columns, coding = self.segregating(rows)
         cross, weights = evidence.cross, evidence.by_state(columns, coding)
         called = np.ptp(weights, axis=0) > 0.01

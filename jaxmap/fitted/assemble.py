@@ -12,21 +12,27 @@ from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.draft.outline import Draft
 from jaxmap.fitted.fit import Fit
 from jaxmap.model import codings
+from jaxmap.model.evidence import Evidence
 from jaxmap.model.sexes import sexes
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.parents import measured
-from jaxmap.posterior.positions import summarise
+from jaxmap.posterior.positions import Positions, summarise
 from jaxmap.posterior.sex import sex_linkage
-from jaxmap.results import tables
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.results.summary import summary
+from jaxmap.results.tables import haplotypes_table, individuals_table, map_table
 from jaxmap.runtime.parallel import in_parallel
+
+SEX_CHROMOSOME = "the sex chromosome"  # begins a remark on a group
+_MISFIT = 0.7  # of the miscoding rate of random calls
 
 
 def without_misfits(draft: Draft, posteriors: list[GroupPosterior], kept: np.ndarray) -> list[GroupPosterior]:
     """Leave out markers that agree with their best place little more often than random calls would."""
     result = []
     for posterior in posteriors:
-        fits = (posterior.error < 0.7 * (1 - 1 / draft.evidence.classes(posterior.markers))) | kept[posterior.markers]
+        at_random = 1 - 1 / draft.evidence.classes(posterior.markers)
+        fits = (posterior.error < _MISFIT * at_random) | kept[posterior.markers]
         if fits.all() or fits.sum() < 2:
             result.append(posterior)
         else:
@@ -40,49 +46,57 @@ def _labelled(draft: Draft, posteriors: Sequence[GroupPosterior]) -> tuple[np.nd
     evidence, notes, labelled = draft.evidence, draft.marker_notes.copy(), list(posteriors)
     if evidence.read_model is not None:
         notes[evidence.read_model.collapsed & (notes == "")] = "collapsed with a second locus, which is allowed for"
+    if not evidence.is_outbred:
+        return notes, labelled
     recorded = sexes(evidence.genotypes)[evidence.individuals]
-    for number, group in enumerate(posteriors if evidence.is_outbred else ()):
+    for number, group in enumerate(posteriors):
         one_copy = codings.HEMIZYGOUS[group.coding]
         for parent, name in enumerate(("mother", "father")):
             notes[group.markers[one_copy[:, parent]]] = f"null allele in the {name}"
         if (sex := sex_linkage(group, recorded)) is not None:
             notes[group.markers[sex.linked]] = f"sex-linked ({sex.system})"
             notes[group.markers[sex.linked & one_copy.any(1)]] += ", hemizygous"
-            remark = f"the sex chromosome ({sex.system}), with {sex.linked.sum():,} sex-linked markers"
+            remark = f"{SEX_CHROMOSOME} ({sex.system}), with {sex.linked.sum():,} sex-linked markers"
             labelled[number] = replace(group, note="; ".join(filter(None, (group.note, remark))))
     return notes, labelled
+
+
+def tabulated(
+    evidence: Evidence,
+    groups: list[MappedGroup],
+    marker_notes: np.ndarray,
+    individual_notes: dict[int, str],
+    settings: dict[str, Any],
+) -> Fit:
+    """These groups with their tables and summary."""
+    markers = map_table(evidence, groups, marker_notes, bool(settings.get("fixed_order")))
+    individuals = individuals_table(evidence, groups, individual_notes)
+    further = {"haplotypes": haplotypes_table(evidence, groups, markers)} if evidence.is_outbred else {}
+    totals = summary(evidence, groups, markers, individuals, settings)
+    return Fit(markers, individuals, totals, evidence, groups, further)
+
+
+def _positions(posterior: GroupPosterior, evidence: Evidence, settings: dict[str, Any]) -> Positions:
+    if settings.get("fixed_order"):  # which may put other markers between two with the same calls
+        twins = np.arange(len(posterior.markers))
+    else:
+        twins = np.unique(evidence.twins[posterior.markers], return_inverse=True)[1]
+    draws, map_function = measured(posterior.draws, posterior, evidence), MAP_FUNCTIONS[settings["map_function"]]
+    return summarise(draws, posterior.reference, twins, evidence.cross, len(evidence.individuals), map_function)
 
 
 def assemble(
     draft: Draft, posteriors: Sequence[GroupPosterior], settings: dict[str, Any], names: Sequence[str] = ()
 ) -> Fit:
     """Summarise each group and make the tables. Groups are LG1, LG2 and so on, unless `names` are given."""
-    evidence, map_function = draft.evidence, MAP_FUNCTIONS[settings["map_function"]]
     notes, posteriors = _labelled(draft, posteriors)
-
-    def mapped(number: int) -> MappedGroup:
-        posterior = posteriors[number]
-        twins = np.unique(evidence.twins[posterior.markers], return_inverse=True)[1]
-        count = len(evidence.individuals)
-        positions = summarise(
-            measured(posterior.draws, posterior, evidence),
-            posterior.reference,
-            twins,
-            evidence.cross,
-            count,
-            map_function,
-        )
-        return MappedGroup(names[number] if names else f"LG{number + 1}", posterior, positions)
-
-    groups = in_parallel(mapped, range(len(posteriors)))
-    markers = tables.map_table(evidence, groups, notes)
-    individuals = tables.individuals_table(evidence, groups, draft.individual_notes)
-    summary = tables.summary(evidence, groups, markers, individuals, map_function)
-    for entry, neighbour in zip(summary["groups"], draft.neighbours, strict=False):
+    names = names or [f"LG{number + 1}" for number in range(len(posteriors))]
+    positions = in_parallel(lambda posterior: _positions(posterior, draft.evidence, settings), posteriors)
+    groups = list(map(MappedGroup, names, posteriors, positions))
+    fit = tabulated(draft.evidence, groups, notes, draft.individual_notes, settings)
+    for entry, neighbour in zip(fit.summary["groups"], draft.neighbours, strict=False):
         if neighbour is not None:
             lod, r = round(neighbour.lod, 1), round(neighbour.correlation, 2)
-            entry["nearest"] = {"group": groups[neighbour.group].name, "lod": lod, "correlation": r}
-    join_lod = None if draft.join_lod is None else round(draft.join_lod, 2)
-    summary |= {"map_function": settings["map_function"], "join_lod": join_lod, "settings": settings}
-    further = {"haplotypes": tables.haplotypes_table(evidence, groups, markers)} if evidence.is_outbred else {}
-    return Fit(markers, individuals, summary, evidence, groups, further)
+            entry["nearest"] = {"group": names[neighbour.group], "lod": lod, "correlation": r}
+    fit.summary["join_lod"] = None if draft.join_lod is None else round(draft.join_lod, 2)
+    return fit

@@ -7,10 +7,12 @@ import os
 from functools import partial
 from pathlib import Path
 
-from jaxmap.fitted.storage import FILE, read_fit, saved_tables, write_fit
+from jaxmap.figures.catalogue import charted
+from jaxmap.fitted.storage import FILE, read_fields, saved_tables, write_fit
 from jaxmap.output.spreadsheet import write_csv
 from jaxmap.output.staging import Files, is_among, staged
-from jaxmap.report import write_report
+from jaxmap.report.findings import doubts
+from jaxmap.report.page import write_report
 from jaxmap.results.estimate import Estimate
 from jaxmap.results.order_queries import order_probabilities
 from jaxmap.results.verdict import as_html, describe
@@ -21,10 +23,10 @@ class Fit(Estimate):
     """A map with its posterior, which prints its verdict and can be saved."""
 
     def __repr__(self) -> str:
-        return describe(self.summary)
+        return describe(self.summary, doubts(self, charted(self)))
 
     def _repr_html_(self) -> str:
-        return as_html(self.summary)
+        return as_html(self.summary, doubts(self, charted(self)))
 
     def save(self, folder: str | os.PathLike[str], protected: Files = ()) -> None:
         """Write the tables, `summary.json`, `report.html` and `fit.npz`, which `jaxmap.load` reads.
@@ -49,4 +51,4 @@ class Fit(Estimate):
 
 def load(folder: str | os.PathLike[str]) -> Fit:
     """The fit that `Fit.save` or `jaxmap build` wrote to `folder`."""
-    return read_fit(folder, Fit)
+    return Fit(**read_fields(folder))

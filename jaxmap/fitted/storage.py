@@ -1,6 +1,6 @@
 """`fit.npz`: a whole fit as plain arrays and one JSON document, with no pickle.
 
-Field names here are the file format. A change to them needs a new `FORMAT` and a migration in `read_fit`.
+Field names here are the file format. A change to them needs a new `FORMAT` and a migration in `read_fields`.
 """
 
 from __future__ import annotations
@@ -10,12 +10,12 @@ import os
 import zipfile
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import cross_named
+from jaxmap.crosses import Cross, cross_named
 from jaxmap.errors import InputError
 from jaxmap.genotypes import Genotypes
 from jaxmap.model.evidence import Dropout, Evidence
@@ -25,7 +25,6 @@ from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.positions import Positions
 from jaxmap.results.estimate import Estimate, MappedGroup
 
-E = TypeVar("E", bound=Estimate)
 FILE = "fit.npz"
 FORMAT = 1
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError)
@@ -51,6 +50,11 @@ class _Writer:
         values = column.to_numpy() if plain else column.to_numpy(object, na_value=None)
         return {"label": column.name, "dtype": str(column.dtype), "values": self.array(values)}
 
+    def record(self, value: Any) -> dict[str, Any]:
+        """A named tuple or a dataclass."""
+        names = value._fields if isinstance(value, tuple) else [field.name for field in fields(value)]
+        return {"kind": type(value).__name__, "fields": {name: self(getattr(value, name)) for name in names}}
+
     def __call__(self, value: Any) -> dict[str, Any]:
         kind = type(value).__name__
         if isinstance(value, np.ndarray):
@@ -61,11 +65,10 @@ class _Writer:
                 "rows": len(value),
                 "columns": [self.column(column) for _, column in value.items()],
             }
-        if kind == "Cross":
+        if isinstance(value, Cross):
             return {"kind": "cross", "name": value.name}
-        if kind in _RECORDS or isinstance(value, Estimate):
-            names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
-            return {"kind": kind, "fields": {name: self(getattr(value, name)) for name in names}}
+        if kind in _RECORDS:
+            return self.record(value)
         if isinstance(value, list) and value and isinstance(value[0], Draw):
             return {"kind": "draws", "parts": list(map(self.array, packed(value)))}
         if isinstance(value, list | tuple):
@@ -105,7 +108,7 @@ def _read(node: dict[str, Any], arrays: Any) -> Any:
 
 def write_fit(fit: Estimate, path: Path) -> None:
     writer = _Writer()
-    document = json.dumps({"format": FORMAT, "tables": list(fit.tables), "fit": writer(fit)})
+    document = json.dumps({"format": FORMAT, "tables": list(fit.tables), "fit": writer.record(fit)})
     np.savez(path, document=np.frombuffer(document.encode(), np.uint8), **writer.arrays)
 
 
@@ -118,7 +121,8 @@ def saved_tables(folder: str | os.PathLike[str]) -> list[str]:
         return []
 
 
-def read_fit(folder: str | os.PathLike[str], kind: type[E]) -> E:
+def read_fields(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """Those of the `Estimate` that was saved in `folder`."""
     path = Path(folder) / FILE
     if not path.is_file():
         raise InputError(f"{folder} holds no saved fit ({FILE}). Give the folder that `jaxmap build` wrote.")
@@ -126,7 +130,7 @@ def read_fit(folder: str | os.PathLike[str], kind: type[E]) -> E:
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays["document"].tobytes())
             if document["format"] <= FORMAT:
-                return kind(**{name: _read(item, arrays) for name, item in document["fit"]["fields"].items()})
+                return {field.name: _read(document["fit"]["fields"][field.name], arrays) for field in fields(Estimate)}
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or is not a saved fit ({error}). Build the map again.") from error
     raise InputError(f"{path} has format {document['format']}, from a later jaxmap than this one. Upgrade jaxmap.")

@@ -1,1 +1,1 @@
-"""What the user already knows, before a fit and after it: groups, orders, anchors, new markers and corrections."""
+"""What the user knows before a fit: groups, an order, anchors, an assembly, and which chromosome is the X."""

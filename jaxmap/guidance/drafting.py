@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -94,6 +94,35 @@ def unused_names(taken: Collection[str]) -> Iterator[str]:
     return (name for name in map("LG{}".format, count(1)) if name not in taken)
 
 
+def _group_numbers(groups: dict[str, np.ndarray], markers: int) -> np.ndarray:
+    """For each marker, or -1."""
+    numbers = np.full(markers, -1)
+    for number, members in enumerate(groups.values()):
+        numbers[members] = number
+    return numbers
+
+
+def _with_ungiven(
+    given: dict[str, np.ndarray], linked: Sequence[Sketch], notes: np.ndarray
+) -> tuple[dict[str, np.ndarray], list[Sketch]]:
+    """A marker with no given group goes where most of its own linkage group does.
+
+    Returns the given groups with those markers, and the linkage groups that go nowhere. A lone marker gets a note.
+    """
+    names, numbers, grown, others = list(given), _group_numbers(given, len(notes)), dict(given), []
+    for sketch in linked:
+        ungiven = numbers[sketch.markers] < 0
+        votes = np.bincount(numbers[sketch.markers[~ungiven]], minlength=1)
+        name = names[votes.argmax()]
+        if votes.max() >= min(_VOTES, max(len(given[name]) / 2, 1)):
+            grown[name] = np.r_[grown[name], sketch.markers[ungiven]]
+        elif ungiven.sum() > 1:
+            others.append(sketch.rows(ungiven))
+        else:
+            notes[sketch.markers[ungiven]] = "unlinked"
+    return grown, others
+
+
 def guided_outline(
     evidence: Evidence,
     guide: Guide,
@@ -102,10 +131,7 @@ def guided_outline(
     kept_markers: np.ndarray,
     expected: int | None,
 ) -> tuple[Draft, list[str]]:
-    """The draft of all markers but those of the mask `aside`, and a name for each sketch.
-
-    A marker with no given group goes where most of its own linkage group does.
-    """
+    """The draft of all markers but those of the mask `aside`, and a name for each sketch."""
     if aside.all():
         empty = strays.empty(evidence.genotypes.calls)
         rows = np.array([row for row in evidence.individuals.tolist() if row not in empty or kept_individuals[row]])
@@ -117,22 +143,12 @@ def guided_outline(
         return draft, [next(names) for _ in draft.sketches]
 
     members = {name: markers[~aside[markers]] for name, markers in guide.groups.items()}
-    labels, number = list(members), np.full(len(aside), -1)
-    for index, markers in enumerate(members.values()):
-        number[markers] = index
-    notes, ungiven = draft.marker_notes.copy(), []
+    notes = draft.marker_notes.copy()
+    ungiven: list[Sketch] = []
     if guide.fixed:
-        notes[(number < 0) & ~aside] = UNORDERED
-    for sketch in () if guide.fixed else draft.sketches:
-        given = number[sketch.markers]
-        votes = np.bincount(given[given >= 0], minlength=1)
-        name = labels[votes.argmax()]
-        if votes.max() >= min(_VOTES, max(len(guide.groups[name]) / 2, 1)):
-            members[name] = np.r_[members[name], sketch.markers[given < 0]]
-        elif (given < 0).sum() > 1:
-            ungiven.append(sketch.rows(given < 0))
-        else:
-            notes[sketch.markers[given < 0]] = "unlinked"
+        notes[(_group_numbers(members, len(notes)) < 0) & ~aside] = UNORDERED
+    else:
+        members, ungiven = _with_ungiven(members, draft.sketches, notes)
     sketches = {
         name: whole
         for name, markers in members.items()

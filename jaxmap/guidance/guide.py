@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
 from jaxmap.genotypes import Genotypes
-from jaxmap.guidance.marker_table import MarkerTable, Table, marker_table
+from jaxmap.guidance.marker_table import MarkerTable, Table, known_positions, marker_table
 
 Given: TypeAlias = Table | bool | None
 
@@ -29,13 +29,12 @@ def natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", name))]
 
 
-def _is_given(value: Given) -> bool:
+def _is_given(value: Given) -> TypeGuard[Table | bool]:
     return value is not None and value is not False
 
 
 def _with_columns(genotypes: Genotypes, **columns: pd.Series) -> Genotypes:
-    known = pd.DataFrame() if genotypes.positions is None else genotypes.positions.reset_index(drop=True)
-    return replace(genotypes, positions=known.reindex(range(len(genotypes.markers))).assign(**columns))
+    return replace(genotypes, positions=known_positions(genotypes).assign(**columns))
 
 
 def _noted(genotypes: Genotypes, table: MarkerTable) -> Genotypes:
@@ -79,8 +78,8 @@ def guided(
     if assembly is not None:
         genotypes = with_assembly(genotypes, assembly)
 
-    def read(given: Given) -> MarkerTable:
-        table = marker_table(genotypes, True if given is None else given)
+    def read(given: Table | bool) -> MarkerTable:
+        table = marker_table(genotypes, given)
         return table._replace(columns=table.columns[["contig", "bp", "row"]]) if physical and given is True else table
 
     guide = Guide({}, _is_given(order))

@@ -46,12 +46,15 @@ class MarkerTable(NamedTuple):
         return column.map({label: name for label, name in names_of.items() if not NOWHERE.fullmatch(name)})
 
 
+def known_positions(genotypes: Genotypes) -> pd.DataFrame:
+    """A row for each marker, with no column if the source gave no positions."""
+    return pd.DataFrame(genotypes.positions).reset_index(drop=True).reindex(range(len(genotypes.markers)))
+
+
 def marker_table(genotypes: Genotypes, given: Table | bool) -> MarkerTable:
     """True stands for the positions that the genotypes' own file gave."""
     if given is True:
-        positions = pd.DataFrame() if genotypes.positions is None else genotypes.positions.reset_index(drop=True)
-        columns = positions.reindex(range(len(genotypes.markers))).assign(row=np.arange(len(genotypes.markers)))
-        return MarkerTable(columns, genotypes.source)
+        return MarkerTable(known_positions(genotypes).assign(row=np.arange(len(genotypes.markers))), genotypes.source)
     if isinstance(given, pd.DataFrame):
         source, table = "the table of markers", _from_frame(given)
     elif isinstance(given, str | os.PathLike):

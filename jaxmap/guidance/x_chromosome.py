@@ -20,6 +20,8 @@ from jaxmap.posterior.draws import Draw, compact
 from jaxmap.posterior.group import GroupPosterior
 
 _MOST_IMPOSSIBLE = 0.15  # an autosome read as an X has 3/8 of its calls impossible in an F2
+_MOST_SWAPPED = 0.9  # when more of the markers seem to have their alleles exchanged, it is pgm that is wrong
+_LEAST_KNOWN = 0.75  # of the individuals
 
 
 def _sib_mated(r: np.ndarray) -> np.ndarray:
@@ -77,11 +79,24 @@ def _doses(genotypes: Genotypes, cross: Cross) -> tuple[np.ndarray, np.ndarray] 
         needs = "sex and cross direction (the phenotypes sex, f or m, and pgm, 0 or 1)"
     else:
         return f"on X, for which {cross.name} has no model"
-    return (doses, known) if known.mean() > 0.75 else f"on X, which needs {needs}"
+    return (doses, known) if known.mean() > _LEAST_KNOWN else f"on X, which needs {needs}"
 
 
 def _impossible(calls: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return ((calls != MISSING) & (calls & (allowed[:, :1] | allowed[:, 1:]) == 0)).sum(0)
+
+
+def _two_state_likelihoods(
+    evidence: Evidence, markers: np.ndarray, swapped: np.ndarray, doses: np.ndarray
+) -> np.ndarray:
+    """(individuals, markers, 3), with the two states in the places of AA and BB."""
+    rows = evidence.individuals
+    shares = evidence.shares(markers).T
+    shares = np.where(swapped[:, None], shares[..., ::-1], shares)
+    pair = np.take_along_axis(shares, doses[rows, None, :], 2) + 1e-12
+    likelihoods = np.ones((len(doses), len(markers), 3), np.float16)
+    likelihoods[rows] = np.insert(pair / pair.max(2, keepdims=True), 1, 0, 2)
+    return likelihoods
 
 
 def x_model(evidence: Evidence, markers: np.ndarray) -> XModel | str:
@@ -97,41 +112,32 @@ def x_model(evidence: Evidence, markers: np.ndarray) -> XModel | str:
     calls = np.where(known[:, None], genotypes.calls, np.int8(MISSING))
     as_given, exchanged = _impossible(calls[rows], allowed[rows]), _impossible(SWAPPED[calls[rows]], allowed[rows])
     swapped = (exchanged < as_given / 2) & (cross.name == "f2")
-    # Some markers may have their alleles exchanged; when nearly all seem to, it is pgm that is wrong.
-    impossible = (as_given if swapped.mean() > 0.9 else np.where(swapped, exchanged, as_given)).sum()
+    pgm_is_wrong = swapped.mean() > _MOST_SWAPPED
+    impossible = (as_given if pgm_is_wrong else np.where(swapped, exchanged, as_given)).sum()
     share = impossible / max(np.count_nonzero(calls[rows]), 1)
-    if share > _MOST_IMPOSSIBLE or swapped.mean() > 0.9:
+    if share > _MOST_IMPOSSIBLE or pgm_is_wrong:
         return f"on X, but {share:.0%} of the calls there do not fit the individuals' sex and pgm"
 
     calls = np.where(swapped, SWAPPED[calls], calls)
     first, second = calls & allowed[:, :1] != 0, calls & allowed[:, 1:] != 0
     calls = np.select([first & ~second, second & ~first], [AA, BB], MISSING).astype(np.int8)
-    likelihoods = None
+    likelihoods, notes = None, []
     if evidence.is_soft:
-        shares = evidence.shares(markers).T
-        shares = np.where(swapped[:, None], shares[..., ::-1], shares)
-        pair = np.take_along_axis(shares, doses[rows, None, :], 2) + 1e-12
-        likelihoods = np.ones((*calls.shape, 3), np.float16)
-        likelihoods[rows] = np.insert(pair / pair.max(2, keepdims=True), 1, 0, 2)
+        likelihoods = _two_state_likelihoods(evidence, markers, swapped, doses)
         likelihoods[~known[:, None] | (genotypes.calls == MISSING)] = 1
-    notes = tuple(
-        text.format(count)
-        for count, text in (
-            (0 if evidence.is_soft else impossible, "On X, ignored {:,} calls that do not fit the sex and pgm."),
-            ((~known[rows]).sum(), "On X, ignored {:,} individuals of unknown sex or pgm."),
-        )
-        if count
-    )
+    elif impossible:
+        notes.append(f"On X, ignored {impossible:,} calls that do not fit the sex and pgm.")
+    if unknown := (~known[rows]).sum():
+        notes.append(f"On X, ignored {unknown:,} individuals of unknown sex or pgm.")
     model = SIB_MATED_X if cross.name == "risib" else cross_named("hap")
     recoded = replace(genotypes, calls=calls, reads=None, likelihoods=likelihoods, parents=None)
     states = np.minimum(np.searchsorted(cross.doses, doses[rows]), len(cross.doses) - 1).astype(np.int8)
-    return XModel(Evidence(recoded, model, rows), markers, swapped, states, notes)
+    return XModel(Evidence(recoded, model, rows), markers, swapped, states, tuple(notes))
 
 
-def counted_twice(evidence: Evidence, draws: list[Draw]) -> np.ndarray:
-    """For each used individual, the junctions on X that are no crossover: an F2 male goes from AA to BB in one."""
-    rows = evidence.individuals
+def junctions_per_crossover(evidence: Evidence) -> np.ndarray:
+    """On X, for each used individual: two in an F2 male, who goes from AA to BB in one crossover."""
     found = _doses(evidence.genotypes, evidence.cross)
     if isinstance(found, str) or evidence.cross.name != "f2":
-        return np.zeros(len(rows))
-    return np.mean([draw.junctions(len(rows))[1] for draw in draws], 0) * (np.ptp(found[0][rows], axis=1) == 2) / 2
+        return np.ones(len(evidence.individuals))
+    return np.ptp(found[0][evidence.individuals], axis=1)

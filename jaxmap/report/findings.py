@@ -9,14 +9,17 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.figures.subject import Subject, spaced
-from jaxmap.results.estimate import Estimate
-from jaxmap.results.verdict import html_table, listed
+from jaxmap.results.estimate import Estimate, listed
+from jaxmap.results.order_queries import order_probabilities
+from jaxmap.results.verdict import html_table
 
 _WIDE_GAP = 30  # cM
+_NOISY = 0.1  # of a marker's calls
 _OUTLYING = 5  # standard deviations
+_SD_PER_MAD = 1.48
 _TESTED = 60  # markers of a group
-_ROWS = 100
-_ORDERS = 5
+_ROWS = 100  # of a table
+_ORDERS = 5  # of a group
 
 
 def _is_distorted(group: Subject) -> bool:
@@ -25,19 +28,31 @@ def _is_distorted(group: Subject) -> bool:
     return bool((skewed[1:] & skewed[:-1]).any())
 
 
+def _overcrossed(fit: Estimate) -> list[str]:
+    """The individuals with far more crossovers than the rest."""
+    used = fit.individuals.iloc[fit.evidence.individuals]
+    # On the scale of square roots, the spread of a count does not depend on its mean, and is at least Poisson's half.
+    roots = np.sqrt(used["crossovers"].to_numpy(float))
+    excess = roots - np.median(roots)
+    spread = max(_SD_PER_MAD * np.median(abs(excess)), 0.5)
+    return used["id"][excess > _OUTLYING * spread].tolist()
+
+
 def doubts(fit: Estimate, groups: Sequence[Subject]) -> list[str]:
+    """What the summary alone does not show. Only `groups` are tested for distortion."""
     lines = []
     gaps = {group.name: np.diff(np.sort(group.positions.cm)).max(initial=0) for group in fit.groups}
     if wide := [f"{name} ({gap:.0f} cM)" for name, gap in gaps.items() if gap > _WIDE_GAP]:
         lines.append(f"A wide gap holds the two sides only loosely together in {listed(wide)}.")
     if distorted := [group.name for group in groups if _is_distorted(group)]:
         lines.append(f"Segregation is distorted along part of {listed(distorted)}.")
-    used = fit.individuals.iloc[fit.evidence.individuals]
-    # On the scale of square roots, the spread of a count does not depend on its mean, and is at least Poisson's half.
-    roots = np.sqrt(used["crossovers"].to_numpy(float))
-    excess = roots - np.median(roots)
-    if many := used["id"][excess > _OUTLYING * max(1.48 * np.median(abs(excess)), 0.5)].tolist():
+    if many := _overcrossed(fit):
         lines.append(f"Far more crossovers than the other individuals, as in a mixed sample: {listed(many)}.")
+    if len(noisy := fit.map[fit.map["error"] > _NOISY].sort_values("error", ascending=False, kind="stable")):
+        lines.append(
+            f"Over {_NOISY:.0%} of the calls are miscoded at {listed(noisy['marker'].tolist(), 3)}. The map allows for "
+            "that, but an export of the calls does not."
+        )
     return lines
 
 
@@ -45,7 +60,7 @@ def _folded(title: str, table: pd.DataFrame, file: str, is_open: bool = False) -
     if not len(table):
         return ""
     rows = table.head(_ROWS).to_numpy(object, na_value="")
-    rest = f"<p>The first {_ROWS} rows; {file} has them all.</p>" * (len(table) > _ROWS)
+    rest = f"<p>The first {_ROWS} rows; {file} has them all.</p>" if len(table) > _ROWS else ""
     body = f'<div class="scrolls">{html_table(list(table), rows)}</div>{rest}'
     return f"<details{' open' * is_open}><summary>{escape(title)}</summary>{body}</details>"
 
@@ -65,7 +80,8 @@ def tables(fit: Estimate) -> str:
     ]
     if (conflicts := fit.tables.get("conflicts")) is not None:
         parts.append(_folded(f"Conflicts with the assembly ({len(conflicts):,})", conflicts, "conflicts.csv"))
-    if (orders := fit.tables.get("orders")) is not None:
+    if not fit.fixed_order:
         is_rosa = fit.summary["settings"].get("model") == "rosa"
-        parts.append(_folded("The likeliest orders", _likeliest_orders(orders), "orders.csv", is_rosa))
+        orders = _likeliest_orders(order_probabilities(fit))
+        parts.append(_folded("The likeliest orders", orders, "orders.csv", is_open=is_rosa))
     return "".join(parts)

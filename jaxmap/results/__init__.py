@@ -1,1 +1,1 @@
-"""A fit as users meet it: its tables, its summary in words, questions about order, and its saved form."""
+"""A map with its posterior, and what is read from it: tables, a summary, the verdict and questions about order."""

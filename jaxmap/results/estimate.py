@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,19 +10,39 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxmap.crosses import MAP_FUNCTIONS, MapFunction
+from jaxmap.errors import InputError
 from jaxmap.genotypes import MISSING, Genotypes
+from jaxmap.guidance.x_chromosome import on_x
 from jaxmap.model.evidence import Evidence
 from jaxmap.posterior.calls import miscall_probabilities, phased_calls, state_probabilities
+from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.positions import Positions
 
-_TILE = 8192
+_TILE = 8192  # markers; every draw is unpacked again for each tile, so they are large
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names for a sentence."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 class MappedGroup(NamedTuple):
     name: str
     posterior: GroupPosterior
     positions: Positions
+
+    @property
+    def length(self) -> float:
+        return float(self.positions.cm.max())
+
+    def thinned(self, each: int) -> MappedGroup:
+        """With at most `each` draws of each chain."""
+        draws = self.posterior.draws
+        step = len(draws) // self.posterior.chains
+        kept = [draw for first in range(0, len(draws), step) for draw in evenly(draws[first : first + step], each)]
+        return self._replace(posterior=replace(self.posterior, draws=kept))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +65,30 @@ class Estimate:
     @property
     def cross(self) -> str:
         return self.evidence.cross.name
+
+    @property
+    def map_function(self) -> MapFunction:
+        return MAP_FUNCTIONS[self.summary["map_function"]]
+
+    @property
+    def fixed_order(self) -> bool:
+        """Whether the order was given, so that it says nothing of the data."""
+        return bool(self.summary["settings"].get("fixed_order"))
+
+    @cached_property
+    def on_x(self) -> np.ndarray:
+        """For each column of the genotypes, whether the model of the X chromosome applies."""
+        return on_x(self.genotypes, self.evidence.cross)
+
+    def group(self, name: str | None = None) -> MappedGroup:
+        """The name may be left out if there is only one."""
+        names = [group.name for group in self.groups]
+        if name is None and len(names) == 1:
+            return self.groups[0]
+        if name is None or str(name) not in names:
+            cause = "Name a group of the fit" if name is None else f"The fit has no group {name!r}"
+            raise InputError(f"{cause}. Its groups are {listed(names, 30) or 'none'}.")
+        return self.groups[names.index(str(name))]
 
     def _tiles(self) -> Iterator[tuple[GroupPosterior, slice]]:
         for group in self.groups:
@@ -73,11 +117,6 @@ class Estimate:
             result[np.ix_(self.evidence.individuals, group.markers[tile])] = probabilities.T
         return result
 
-    @cached_property
-    def _map_order(self) -> np.ndarray:
-        """The placed markers' columns."""
-        return pd.Index(self.genotypes.markers).get_indexer(self.map["marker"][self.map["group"].notna()])
-
     def imputed(self, missing_only: bool = False) -> Genotypes:
         """The likeliest genotypes of the used individuals at the placed markers, in map order and phased.
 
@@ -94,8 +133,9 @@ class Estimate:
             if missing_only:
                 observed = phased_calls(evidence, columns, group.coding[tile])
                 calls[columns] = np.where(observed == MISSING, calls[columns], observed)
+        in_map_order = pd.Index(self.genotypes.markers).get_indexer(self.map["marker"][self.map["group"].notna()])
         bare = replace(self.genotypes, reads=None, likelihoods=None, parents=None, dropped={}, notes=())
-        chosen = bare.select(evidence.individuals, self._map_order)
+        chosen = bare.select(evidence.individuals, in_map_order)
         if evidence.is_outbred:
             chosen = replace(chosen, segregation=self.map["segregation"].dropna().to_numpy(object))
-        return replace(chosen, calls=np.ascontiguousarray(calls[self._map_order].T))
+        return replace(chosen, calls=np.ascontiguousarray(calls[in_map_order].T))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,7 @@ import pandas as pd
 from jaxmap.errors import InputError
 from jaxmap.posterior import orders
 from jaxmap.posterior.positions import INTERVAL
-
-if TYPE_CHECKING:
-    from jaxmap.results.estimate import Estimate, MappedGroup
+from jaxmap.results.estimate import Estimate, MappedGroup
 
 _FEWEST_DRAWS = 20
 
@@ -36,7 +33,7 @@ def _located(fit: Estimate, names: Sequence[str]) -> tuple[MappedGroup, np.ndarr
                 f"Marker {names[0]!r} is in {found['group'].iloc[0]} and {marker!r} in {group}, and groups are in no "
                 "order. Give markers of one group."
             )
-    mapped = next(mapped for mapped in fit.groups if mapped.name == group)
+    mapped = fit.group(group)
     return mapped, pd.Index(fit.genotypes.markers[mapped.posterior.markers]).get_indexer(names)
 
 
@@ -72,7 +69,7 @@ def fractions_given_order(fit: Estimate, order: Sequence[str] | int = 1, group: 
     if isinstance(order, int | np.integer):
         if group is None and len(fit.groups) != 1:
             raise InputError(f"The map has {len(fit.groups)} groups. Say whose order {order} is meant, with group=.")
-        table, group = order_probabilities(fit), group or fit.groups[0].name
+        table, group = order_probabilities(fit), fit.group(group).name
         names = list(table["marker"][(table["group"] == group) & (table["order"] == order)])
         if not names:
             raise InputError(

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-_LISTED = 30
+from jaxmap.results.estimate import listed
+
+_LISTED = 30  # groups in a table
+_DECISIVE = 0.5  # log10 of a Bayes factor
 _FRAGMENT = 0.1  # of the typical group's markers
 _FEW = 30  # individuals
-_NOISY = 0.05
+_NOISY = 0.05  # of the calls
 _LONG = 400  # cM
 
 
@@ -26,31 +29,33 @@ def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _bayes_factor(log10: float) -> str:
+    side = "cannot tell whether there is any"
+    if abs(log10) >= _DECISIVE:
+        side = "speak for it" if log10 > 0 else "speak against it"
+    return f"The log10 Bayes factor for miscoding is {log10:.1f}: the data {side}."
 
 
 def _mapped(summary: dict[str, Any]) -> list[str]:
-    count = len(summary["groups"])
+    groups = _plural(len(summary["groups"]), "group")
     lines = [
-        f"Placed {summary['placed']:,} of {summary['markers']:,} markers in {count} group{'s' * (count != 1)}, "
+        f"Placed {summary['placed']:,} of {summary['markers']:,} markers in {groups}, "
         f"{summary['length']:,.1f} cM in all ({summary['cross']}, {summary['used']:,} individuals, "
         f"{summary['map_function'].capitalize()})."
     ]
-    if count and "length_female" in summary:
+    if summary["groups"] and "length_female" in summary:
         mother, father = summary["length_female"], summary["length_male"]
         lines.append(f"The mother's map is {mother:,.1f} cM, and the father's {father:,.1f} cM.")
     if summary["miscoding"] is not None:
         lines.append(f"About {summary['miscoding']:.2%} of the calls are miscoded.")
-    if (factor := summary.get("log10_bayes_factor")) is not None:
-        side = (
-            "cannot tell whether there is any"
-            if abs(factor) < 0.5
-            else f"speak {'for' if factor > 0 else 'against'} it"
-        )
-        lines.append(f"The log10 Bayes factor for miscoding is {factor:.1f}: the data {side}.")
+    if "log10_bayes_factor" in summary:
+        lines.append(_bayes_factor(summary["log10_bayes_factor"]))
     if summary["flipped"]:
-        lines.append(f"Repaired the phase of {summary['flipped']:,} marker{'s' * (summary['flipped'] != 1)}.")
+        lines.append(f"Repaired the phase of {_plural(summary['flipped'], 'marker')}.")
     return lines
 
 
@@ -72,11 +77,12 @@ def _doubts(summary: dict[str, Any]) -> list[str]:
         return [f"No two markers are linked{few}. Check that individuals and markers are the right way round."]
     lines = []
     if (expected := summary["settings"].get("expected_groups")) not in (None, len(groups)):
-        lines.append(f"The data give {len(groups)} group{'s' * (len(groups) != 1)}, not the {expected} expected.")
+        lines.append(f"The data give {_plural(len(groups), 'group')}, not the {expected} expected.")
     if summary["placed"] < summary["markers"] / 2:
         lines.append("Over half of the markers are left out.")
     if summary["miscoding"] > _NOISY:
         lines.append(f"Over {_NOISY:.0%} miscoding is unusual. Check the cross, and how the calls were made.")
+    # The size of the group that the average marker is in, which many tiny groups do not drag down.
     typical = sum(group["markers"] ** 2 for group in groups) / summary["placed"]
     remarks: dict[str, list[str]] = {}
     for group in groups:
@@ -126,12 +132,18 @@ def describe_comparison(summary: dict[str, Any]) -> str:
     return verdict
 
 
-def describe(summary: dict[str, Any]) -> str:
-    headings, rows = _groups_table(summary, _LISTED)
-    first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
-    table = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (headings, *rows)]
-    lines = [line for part in judge(summary) for line in part]
-    return "\n".join([*lines, *(["", *table] if rows else []), _unlisted(summary, _LISTED)]).rstrip("\n")
+def describe(summary: dict[str, Any], doubts: Sequence[str] = ()) -> str:
+    """The verdict, with further `doubts`, and a table of the groups."""
+    verdict = judge(summary)
+    paragraphs = [[*verdict.mapped, *verdict.left_out, *verdict.notes]]
+    if doubts := [*verdict.doubts, *doubts]:
+        paragraphs.append(["To doubt:", *(f"- {doubt}" for doubt in doubts)])
+    if summary["groups"]:
+        headings, rows = _groups_table(summary, _LISTED)
+        first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
+        table = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (headings, *rows)]
+        paragraphs.append([*table, _unlisted(summary, _LISTED)])
+    return "\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs)
 
 
 def html_table(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:

@@ -35,3 +35,10 @@ def test_a_fitted_group_is_prepared_in_map_order_and_in_phase(fit):
 def test_an_unknown_group_is_refused_with_the_known_ones(fit, name):
     with pytest.raises(InputError, match="LG1, LG2"):
         jaxmap.prepare(fit, name)
+
+
+def test_an_outbred_familys_lengths_are_those_of_its_summary(outbred_fit):
+    group = outbred_fit.summary["groups"][0]
+    lengths = jaxmap.to_arviz(outbred_fit, "LG1")["data"]["posterior"]["length"]
+    interval = np.quantile(lengths, (0.025, 0.975), method="weibull")
+    assert interval == pytest.approx([group["length_low"], group["length_high"]], abs=0.01)

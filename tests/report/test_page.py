@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-import jaxmap.report
-from jaxmap.report import write_report
+import jaxmap.report.page
+from jaxmap.report.page import write_report
 
 QUIET = [
     "--disable-gpu",
@@ -57,8 +57,8 @@ def search(page, query):
     return page.locator("#found tr:has(td)").evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.textContent))")
 
 
-def test_names_that_look_like_html_stay_text(opened, fit, awkward):
-    page = opened(fit)
+def test_names_that_look_like_html_stay_text(opened, awkward_fit, awkward):
+    page = opened(awkward_fit)
     for name in awkward:
         assert search(page, name)[0][0] == name
     assert search(page, "<B>EMPTY") == [["<b>empty</b>", "left out", "", "", "", "empty"]]
@@ -68,8 +68,8 @@ def test_names_that_look_like_html_stay_text(opened, fit, awkward):
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
 
 
-def test_a_found_marker_leads_to_its_group(opened, fit):
-    page, row = opened(fit), fit.map[fit.map.group == "LG3"].iloc[5]
+def test_a_found_marker_leads_to_its_group(opened, awkward_fit):
+    page, row = opened(awkward_fit), awkward_fit.map[awkward_fit.map.group == "LG3"].iloc[5]
     name, group, cm, interval, error, _ = search(page, row.marker)[0]
     assert (name, group) == (row.marker, "LG3")
     figures = [cm, *interval.split(" to "), error.rstrip("%")]
@@ -78,8 +78,8 @@ def test_a_found_marker_leads_to_its_group(opened, fit):
     page.locator("#line", has_text="LG3:").wait_for()
 
 
-def test_an_outbred_family_has_every_chart_drawn(opened, outbred):
-    page = opened(outbred)
+def test_an_outbred_family_has_every_chart_drawn(opened, outbred_fit):
+    page = opened(outbred_fit)
     assert page.locator("#group h3").all_text_contents() == [
         "Map",
         "Recombination and LOD",
@@ -93,13 +93,13 @@ def test_an_outbred_family_has_every_chart_drawn(opened, outbred):
     # The parents' bars are black, and everything else has some blue.
     assert page.locator("#group canvas").evaluate_all(INKED) == [False] + [True] * 14
     page.locator("#group figure", has_text="Graphical genotypes").locator("canvas").first.hover()
-    assert page.text_content("#tip").split("\n")[0] in outbred.genotypes.individuals
+    assert page.text_content("#tip").split("\n")[0] in outbred_fit.genotypes.individuals
 
 
-def test_a_fit_with_no_group_says_so(opened, unlinked):
-    page = opened(unlinked)
+def test_a_fit_with_no_group_says_so(opened, unlinked_fit):
+    page = opened(unlinked_fit)
     assert "No two markers are linked" in page.inner_text("body") and not page.locator("canvas").count()
-    assert search(page, unlinked.map.marker[0])[0][1] == "left out"
+    assert search(page, unlinked_fit.map.marker[0])[0][1] == "left out"
 
 
 def test_many_tiny_groups_are_all_searched(opened, enlarge):
@@ -112,16 +112,16 @@ def test_a_search_that_cannot_hold_every_marker_says_so(opened, enlarge, monkeyp
     large, path = enlarge(2, 30_000), tmp_path / "report.html"
     assert opened(large).text_content("#limits") == ""
     for share, words, finds in ((0.999, "finds every marker", True), (0.7, "only one marker in", False)):
-        monkeypatch.setattr(jaxmap.report, "MOST_BYTES", most := int(share * path.stat().st_size))
+        monkeypatch.setattr(jaxmap.report.page, "MOST_BYTES", most := int(share * path.stat().st_size))
         page = opened(large)
         assert path.stat().st_size <= most and words in page.text_content("#limits")
         assert bool(search(page, large.map.marker[1])) == finds
 
 
-def test_the_report_needs_neither_jax_nor_matplotlib(fit, tmp_path):
-    fit.save(tmp_path)
+def test_the_report_needs_neither_jax_nor_matplotlib(awkward_fit, tmp_path):
+    awkward_fit.save(tmp_path)
     script = (
-        "import sys, jaxmap.report; jaxmap.report.write_report(jaxmap.load('.'), 'again.html'); "
+        "import sys, jaxmap.report.page; jaxmap.report.page.write_report(jaxmap.load('.'), 'again.html'); "
         "print(*{'jax', 'matplotlib'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)

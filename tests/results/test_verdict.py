@@ -4,14 +4,14 @@ from xml.etree import ElementTree
 from jaxmap.results.verdict import as_html, describe, judge
 
 
-def test_the_verdict_says_what_was_left_out(fit):
-    verdict = judge(fit.summary)
+def test_the_verdict_says_what_was_left_out(awkward_fit):
+    verdict = judge(awkward_fit.summary)
     assert verdict.mapped[0].startswith("Placed 41 of 42 markers in 3 groups")
     assert verdict.left_out == ["Markers left out: 1 empty.", "Individuals left out: 1 dropped by the user."]
 
 
-def test_each_cause_of_doubt_is_named(fit):
-    summary = deepcopy(fit.summary) | {"miscoding": 0.08}
+def test_each_cause_of_doubt_is_named(awkward_fit):
+    summary = deepcopy(awkward_fit.summary) | {"miscoding": 0.08}
     summary["settings"]["expected_groups"] = 2
     for group, markers, converged in zip(summary["groups"], (39, 30, 2), (False, True, True), strict=True):
         group["markers"], group["diagnostics"]["converged"] = markers, converged
@@ -22,25 +22,25 @@ def test_each_cause_of_doubt_is_named(fit):
     assert unsettled.startswith("LG1: the chains did not converge") and small.startswith("LG3: far fewer markers")
 
 
-def test_both_parents_lengths_are_given(outbred):
-    assert f"The mother's map is {outbred.summary['length_female']:.1f} cM" in describe(outbred.summary)
+def test_both_parents_lengths_are_given(outbred_fit):
+    assert f"The mother's map is {outbred_fit.summary['length_female']:.1f} cM" in describe(outbred_fit.summary)
 
 
-def test_no_group_is_the_doubt(unlinked):
-    assert describe(unlinked.summary).endswith("the right way round.")
+def test_no_group_is_the_doubt(unlinked_fit):
+    assert describe(unlinked_fit.summary).endswith("the right way round.")
 
 
-def test_names_stay_text_in_a_notebook(fit):
-    assert "<i>$x^$" in [cell.text for cell in ElementTree.fromstring(as_html(fit.summary)).iter("td")]
+def test_names_stay_text_in_a_notebook(awkward_fit):
+    assert "<i>$x^$" in [cell.text for cell in ElementTree.fromstring(as_html(awkward_fit.summary)).iter("td")]
 
 
-def test_too_few_individuals_are_named_as_a_cause_of_no_linkage(unlinked):
-    assert "only 12 individuals" in describe(unlinked.summary | {"used": 12})
-    assert "only" not in describe(unlinked.summary | {"used": 100})
+def test_too_few_individuals_are_named_as_a_cause_of_no_linkage(unlinked_fit):
+    assert "only 12 individuals" in describe(unlinked_fit.summary | {"used": 12})
+    assert "only" not in describe(unlinked_fit.summary | {"used": 100})
 
 
-def test_a_small_group_is_doubted_whatever_else_is_said_of_it(fit):
-    summary = deepcopy(fit.summary)
+def test_a_small_group_is_doubted_whatever_else_is_said_of_it(awkward_fit):
+    summary = deepcopy(awkward_fit.summary)
     summary["groups"][0]["markers"], summary["placed"] = 500, 520
     summary["groups"][2] |= {"markers": 2, "note": "its markers show one parent's meiosis only"}
     assert any("LG3: far fewer markers" in doubt for doubt in judge(summary).doubts)

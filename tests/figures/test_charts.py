@@ -6,13 +6,12 @@ import pytest
 
 import jaxmap
 from jaxmap.crosses import cross_named
-from jaxmap.figures import calls, linkage, maps
+from jaxmap.figures import calls, chains, linkage, maps, physical, trees
 from jaxmap.figures.catalogue import OF_GENOME, OF_GROUP, charted
-from jaxmap.figures.subject import Subject
+from jaxmap.figures.colours import RED
 from jaxmap.fitted.editing import mirrored, with_groups
 from jaxmap.genotypes import BB
 from jaxmap.graph.correlation import centred
-from jaxmap.report import findings
 
 
 def size(chart):
@@ -34,26 +33,26 @@ def test_two_point_figures_are_those_of_counting_recombinants():
     assert linkage.two_point(scores, cross_named("ril"))[0][0, 1] == pytest.approx(0.1 / 1.8, abs=1e-4)
 
 
-def test_the_heat_map_is_in_order_and_in_phase(fit):
-    assert fit.summary["flipped"]
-    assert max(fractions(linkage.group_heat_map(group).panels[0]).max() for group in charted(fit)) < 0.2
+def test_the_heat_map_is_in_order_and_in_phase(awkward_fit):
+    assert awkward_fit.summary["flipped"]
+    assert max(fractions(linkage.group_heat_map(group).panels[0]).max() for group in charted(awkward_fit)) < 0.2
 
 
-def test_each_parent_has_its_own_map_and_heat_map(outbred):
-    group = Subject(outbred, 0)
+def test_each_parent_has_its_own_map_and_heat_map(outbred_fit):
+    group = charted(outbred_fit)[0]
     bars = [marks.x2 for marks in maps.group_map(group).panels[0].marks if marks.kind == "boxes"]
     assert bars == pytest.approx([group.summary["length_female"], group.summary["length_male"]], abs=0.01)
     mother, father = linkage.group_heat_map(group).panels
     assert (mother.title, father.title) == ("Mother", "Father")
-    types = outbred.map.set_index("marker").segregation
+    types = outbred_fit.map.set_index("marker").segregation
     for panel, silent in ((mother, "nnxnp"), (father, "lmxll")):
         assert silent not in set(types[panel.x.texts]) and fractions(panel).max() < 0.25
 
 
-def test_black_cells_are_the_miscoded_calls(fit, population):
-    genotypes, marked = population.genotypes, []
-    wrong = pd.DataFrame(genotypes.calls != population.true_calls, genotypes.individuals, genotypes.markers)
-    for group in charted(fit):
+def test_black_cells_are_the_miscoded_calls(awkward_fit, awkward_population):
+    genotypes, marked = awkward_population.genotypes, []
+    wrong = pd.DataFrame(genotypes.calls != awkward_population.true_calls, genotypes.individuals, genotypes.markers)
+    for group in charted(awkward_fit):
         cells = calls.genotypes(group).panels[0].cells
         rows, columns = np.nonzero(cells.codes == cells.meanings.index("Probably miscoded"))
         marked += [
@@ -77,16 +76,16 @@ def test_the_x_is_judged_by_its_one_meiosis():
         phenotypes=pd.DataFrame({"sex": np.where(male, "m", "f"), "pgm": "0"}),
     )
     fit = jaxmap.fit(genotypes, 0)
-    group = Subject(fit, 1)
+    group = charted(fit)[1]
     assert group.name == "X" and all(make(group) for kind, make in OF_GROUP.items() if kind != "physical")
     assert group.distortion(group.order).min() > 1e-3
     assert fractions(linkage.group_heat_map(group).panels[0]).max() < 0.12
     assert f"The mean is {np.diff(has_b).sum(1).mean():.1f}" in calls.group_crossovers(group).caption
 
 
-def test_arms_start_at_the_breakpoint_however_they_are_turned(fit):
-    group = fit.groups[0]
-    order = Subject(fit, 0).order
+def test_arms_start_at_the_breakpoint_however_they_are_turned(awkward_fit):
+    group = awkward_fit.groups[0]
+    order = charted(awkward_fit)[0].order
     arms = []
     for number, rows in enumerate((order[:7], order[7:])):
         posterior = replace(group.posterior.only(rows), note=f"arm {number + 1} of 2 of reciprocal translocation 1")
@@ -94,19 +93,21 @@ def test_arms_start_at_the_breakpoint_however_they_are_turned(fit):
         positions = positions._replace(cm=positions.cm - positions.cm.min())
         arms.append(group._replace(name=f"arm{number}", posterior=posterior, positions=positions))
     for groups in (arms, [mirrored(arm) for arm in arms]):
-        dots = linkage.translocations(charted(with_groups(fit, groups))).panels[0].marks[1:]
+        dots = trees.translocations(charted(with_groups(awkward_fit, groups))).panels[0].marks[1:]
         inner = [marks.names[np.hypot(marks.x, marks.y).argmin()] for marks in dots]
-        assert inner == Subject(fit, 0).names(order[6:8])
+        assert inner == charted(awkward_fit)[0].names(order[6:8])
 
 
-def test_contigs_are_laid_end_to_end_and_conflicts_marked(fit):
-    group, positions = Subject(fit, 0), fit.genotypes.positions.copy()
+def test_contigs_are_laid_end_to_end_and_conflicts_marked(awkward_fit):
+    group, positions = charted(awkward_fit)[0], awkward_fit.genotypes.positions.copy()
     columns, step = group.posterior.markers[group.order], np.arange(group.size)
     positions.loc[columns, "contig"] = np.array(["z", "a", "k"])[step // 5]
     positions.loc[columns, "bp"] = (step % 5 + 1) * 10**6
     conflicts = pd.DataFrame({"group": ["LG1"], "contig": ["a"], "start": [2 * 10**6], "end": [3 * 10**6]})
-    evidence = replace(fit.evidence, genotypes=replace(fit.genotypes, positions=positions))
-    panel = maps.physical(Subject(replace(fit, evidence=evidence, tables={"conflicts": conflicts}), 0)).panels[0]
+    evidence = replace(awkward_fit.evidence, genotypes=replace(awkward_fit.genotypes, positions=positions))
+    panel = physical.against_assembly(
+        charted(replace(awkward_fit, evidence=evidence, tables={"conflicts": conflicts}))[0]
+    ).panels[0]
     x, y = np.hstack([marks.coordinates() for marks in panel.marks])
     assert x[np.lexsort((x, y))] == pytest.approx(step - step // 5)
     assert list(panel.marks[-1].names) == [f"{name} (a)" for name in group.names(group.order[6:8])]
@@ -120,16 +121,35 @@ def test_charts_stop_growing_with_the_markers(enlarge):
     assert total(charted(enlarge(2, 20_000))) < 1.01 * total(charted(enlarge(2, 1500)))
 
 
-def test_gaps_distortion_and_excess_crossovers_are_doubted(fit):
-    assert not findings.doubts(fit, charted(fit))
-    first, *others = fit.groups
-    cm, skewed = first.positions.cm, fit.genotypes.calls.copy()
-    skewed[:100, others[1].posterior.markers] = BB
-    spoiled = replace(
-        fit,
-        groups=[first._replace(positions=first.positions._replace(cm=cm + 40 * (cm > 20))), *others],
-        individuals=fit.individuals.assign(crossovers=np.where(fit.individuals.index == 7, 30, 2)),
-        evidence=replace(fit.evidence, genotypes=replace(fit.genotypes, calls=skewed)),
-    )
-    gap, distorted, crossovers = findings.doubts(spoiled, charted(spoiled))
-    assert "LG1 (4" in gap and distorted.endswith("of LG3.") and crossovers.endswith(f": {fit.individuals.id[7]}.")
+def test_a_parent_shows_no_call_of_a_marker_at_which_it_is_homozygous(outbred_fit):
+    types = outbred_fit.map.set_index("marker").segregation
+    for panel, silent in zip(calls.genotypes(charted(outbred_fit)[0]).panels, ("nnxnp", "lmxll"), strict=True):
+        meanings = np.array(panel.cells.meanings)[panel.cells.codes]
+        assert np.char.endswith(meanings, "imputed").all(0).tolist() == (types[panel.x.texts] == silent).tolist()
+
+
+def test_the_charts_miscoding_is_that_of_the_table(awkward_fit):
+    evidence = replace(awkward_fit.evidence, extra_miscoding=np.full(150, 0.05, np.float32))
+    fit = with_groups(replace(awkward_fit, evidence=evidence), awkward_fit.groups)
+    (dots,) = calls.quality(charted(fit)[0]).panels[0].marks
+    errors = fit.map.set_index("marker")["error"][dots.names]
+    assert dots.y == pytest.approx(100 * errors.to_numpy(), abs=1e-3)
+    traces = chains.convergence(charted(fit)[0]).panels[1].marks
+    assert np.mean([trace.y for trace in traces]) == pytest.approx(100 * errors.mean(), abs=0.3)
+
+
+def test_the_graph_alarms_only_for_a_misplaced_stretch(awkward_fit, outbred_fit):
+    def alarms(group):
+        return [
+            marks
+            for panel in trees.graph(group).panels
+            for marks in panel.marks
+            if marks.colour == RED and len(marks.x)
+        ]
+
+    assert not any(map(alarms, [*charted(awkward_fit), *charted(outbred_fit)]))
+    group, order = awkward_fit.groups[0], charted(awkward_fit)[0].order
+    folded = np.empty_like(order)
+    folded[order] = np.r_[order[:6], order[:5:-1]]
+    group = group._replace(positions=type(group.positions)(*(values[..., folded] for values in group.positions)))
+    assert alarms(charted(replace(awkward_fit, groups=[group]))[0])

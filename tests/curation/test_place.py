@@ -62,3 +62,11 @@ def test_the_command(dense, tmp_path):
     jaxmap.write(population.genotypes, None, "table", tmp_path / "all.csv")
     assert main(["place", str(tmp_path / "a"), str(tmp_path / "all.csv"), "--out", str(tmp_path / "b")]) == 0
     assert jaxmap.load(tmp_path / "b").summary["placed"] == (population.truth["chrom"] > 0).sum()
+
+
+def test_markers_outside_a_fixed_order_can_be_placed_on_it(plain_population):
+    truth = plain_population.truth[plain_population.truth["chrom"] == 1].sort_values("cM")
+    framework = jaxmap.fit(plain_population.genotypes, 0, order=truth.drop(truth.index[[3, 8]]))
+    result = jaxmap.place(framework, plain_population.genotypes)
+    assert result.map["marker"][:14].tolist() == truth["marker"].tolist()
+    assert result.summary["unplaced"] == {"not linked to the map": 28}

@@ -99,6 +99,15 @@ def test_contigs_are_anchored_in_order_and_oriented(mapped):
     assert table["orientation"].tolist() == ["?", "-", "+", "-", "+"]
 
 
+def test_a_heap_of_unplaced_sequence_is_no_contig(mapped):
+    fit, assembly = mapped
+    heap = changed(assembly, [*range(4), *range(44, 49)], contig="chrUn").set_index("marker").loc[fit.genotypes.markers]
+    genotypes = replace(fit.genotypes, positions=heap.reset_index(drop=True))
+    result = jaxmap.compare(replace(fit, evidence=replace(fit.evidence, genotypes=genotypes)))
+    assert result.conflicts.empty
+    assert result.contigs["contig"].tolist() == ["chr1", "chr2", "chr3"]
+
+
 def test_longest_rising():
     assert longest_rising(np.array([0, 9, 1, 1, -5, 2])).tolist() == [0, 2, 3, 5]
 

@@ -10,20 +10,20 @@ from jaxmap.figures.catalogue import KINDS
 
 
 @pytest.fixture(scope="module")
-def folder(fit, tmp_path_factory):
-    fit.save(path := tmp_path_factory.mktemp("built"))
+def folder(awkward_fit, tmp_path_factory):
+    awkward_fit.save(path := tmp_path_factory.mktemp("built"))
     return path
 
 
-def test_the_figure_holds_the_map(fit):
-    figure = jaxmap.plot(fit, "map", "LG1")
+def test_the_figure_holds_the_map(awkward_fit):
+    figure = jaxmap.plot(awkward_fit, "map", "LG1")
     assert isinstance(figure, Figure)
-    rows = fit.map[fit.map.group == "LG1"]
+    rows = awkward_fit.map[awkward_fit.map.group == "LG1"]
     assert figure.axes[1].lines[0].get_xdata() == pytest.approx(rows.cM.to_numpy(), abs=1e-3)
 
 
-def test_a_kind_with_no_whole_map_form_shows_every_group(fit):
-    assert len(jaxmap.plot(fit, "physical").axes) == 3
+def test_a_kind_with_no_whole_map_form_shows_every_group(awkward_fit):
+    assert len(jaxmap.plot(awkward_fit, "physical").axes) == 3
 
 
 def test_the_command_writes_every_kind_with_names_as_text(folder, tmp_path):
@@ -56,6 +56,6 @@ def test_a_refusal_gives_the_way_out_and_writes_nothing(folder, tmp_path, capsys
     assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
-def test_a_fit_with_no_group_has_nothing_to_plot(unlinked):
+def test_a_fit_with_no_group_has_nothing_to_plot(unlinked_fit):
     with pytest.raises(jaxmap.InputError, match="no linkage group"):
-        jaxmap.plot(unlinked, "map")
+        jaxmap.plot(unlinked_fit, "map")
