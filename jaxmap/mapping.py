@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmap.chains.shapes import loci_for
 from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.draft.outline import Draft
 from jaxmap.draft.sketch import Sketch
@@ -18,15 +19,23 @@ from jaxmap.guidance.guide import Guide
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
 from jaxmap.posterior.positions import summarise
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.runtime.memory import check_memory, needed_to_sample
 from jaxmap.runtime.progress import Progress
 
 
 def map_draft(draft: Draft, names: Sequence[str], kept: np.ndarray, settings: dict[str, Any], bar: Progress) -> Fit:
     """`kept` is a mask of the markers to place however badly they fit. Those of a fixed order always are."""
+    bar.stage("loading JAX")
     from jaxmap.chains.run import sample_groups
 
-    seed = np.random.SeedSequence(settings["key"])
-    posteriors = sample_groups(draft.evidence, draft.sketches, seed, settings["chains"], bar)
+    bar.stage("preparing the chains")
+    evidence, chains = draft.evidence, settings["chains"]
+    individuals, markers = len(evidence.individuals), len(evidence.genotypes.markers)
+    rows = [sketch.sampled + loci_for(sketch, evidence.cross, individuals) for sketch in draft.sketches]
+    check_memory(
+        needed_to_sample(individuals, markers, rows, evidence.cross.states, chains), "mapping", evidence.genotypes
+    )
+    posteriors = sample_groups(evidence, draft.sketches, np.random.SeedSequence(settings["key"]), chains, bar)
     bar.stage("summarising")
     fit = assemble(draft, without_misfits(draft, posteriors, kept | settings["fixed_order"]), settings, names)
     return with_groups(fit, [_twins_apart(fit, group) for group in fit.groups]) if settings["fixed_order"] else fit
@@ -63,19 +72,25 @@ def with_x(fit: Fit, guide: Guide, kept: np.ndarray, bar: Progress) -> Fit:
     declared = on_x(fit.genotypes, fit.evidence.cross)
     if not declared.any():
         return fit
-    notes, groups = marker_notes(fit), list(fit.groups)
-    given = np.concatenate([np.array([], int), *guide.groups.values()])
+    notes, markers = marker_notes(fit), _x_markers(declared, guide)
     notes[declared] = UNORDERED
-    markers = given[declared[given]]
-    if not guide.fixed:
-        markers = np.r_[markers, np.setdiff1d(np.flatnonzero(declared), markers)]
-    if len(markers) and isinstance(model := x_model(fit.evidence, markers), str):
+    if not len(markers):
+        return with_groups(fit, fit.groups, notes)
+    model = x_model(fit.evidence, markers)
+    if isinstance(model, str):
         notes[markers] = model
-    elif len(markers) and isinstance(model, XModel):
-        own = notes[markers]
-        sketch = sketch_group(model.evidence, np.arange(len(markers)), kept[markers], guide.fixed, own)
-        notes[markers] = own
-        if sketch is not None:
-            groups.append(map_x(model, sketch, "X", kept, fit.summary["settings"], notes, bar))
-            fit = with_notes(fit, model.notes)
-    return with_groups(fit, groups, notes)
+        return with_groups(fit, fit.groups, notes)
+    own_notes = notes[markers]
+    sketch = sketch_group(model.evidence, np.arange(len(markers)), kept[markers], guide.fixed, own_notes)
+    notes[markers] = own_notes
+    if sketch is None:
+        return with_groups(fit, fit.groups, notes)
+    x = map_x(model, sketch, "X", kept, fit.summary["settings"], notes, bar)
+    return with_groups(with_notes(fit, model.notes), [*fit.groups, x], notes)
+
+
+def _x_markers(declared: np.ndarray, guide: Guide) -> np.ndarray:
+    """Those of the given groups in their order, and then, unless the order is fixed, the rest."""
+    given = np.concatenate([np.array([], int), *guide.groups.values()])
+    markers = given[declared[given]]
+    return markers if guide.fixed else np.r_[markers, np.setdiff1d(np.flatnonzero(declared), markers)]

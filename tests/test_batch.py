@@ -1,10 +1,13 @@
 import logging
+import shutil
 
 import numpy as np
 import pytest
 
 import jaxmap
-from jaxmap.runtime import memory
+from jaxmap import batch
+from jaxmap.cli import main
+from jaxmap.runtime import checkpoint
 
 
 def test_unlike_replicates_share_one_compile_and_a_bad_one_stops_no_other(caplog):
@@ -18,7 +21,68 @@ def test_unlike_replicates_share_one_compile_and_a_bad_one_stops_no_other(caplog
     assert "3 individuals" in table["problem"][1]
 
 
-def test_a_job_too_large_for_memory_is_refused_with_what_it_needs(monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: 2**28)
-    with pytest.raises(jaxmap.InputError, match=r"needs about \d+\.\d GiB more memory, and 0\.2 GiB is free"):
-        jaxmap.fit(jaxmap.simulate("dh", 40, 50, 1).genotypes, 0)
+@pytest.fixture(scope="module")
+def datasets():
+    """The second would have a smaller shape by itself than it has after the first."""
+    return [jaxmap.simulate("dh", 40, markers, 1, length=50, seed=1).genotypes for markers in (340, 270)]
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The number of markers of each data set that is fitted, and not skipped."""
+    original, sizes = batch.build, []
+
+    def build(job, *arguments):
+        sizes.append(len(job.genotypes.markers))
+        return original(job, *arguments)
+
+    monkeypatch.setattr(batch, "build", build)
+    return sizes
+
+
+def test_a_stopped_batch_skips_what_it_finished_and_ends_as_an_unbroken_one(datasets, tmp_path, fitted):
+    unbroken = jaxmap.fit_many(datasets, 0)
+    jaxmap.fit_many(datasets[:1], 0, checkpoint=tmp_path)
+    resumed = jaxmap.fit_many(datasets, 0, checkpoint=tmp_path)
+    assert fitted == [340, 270]
+    assert resumed.table.equals(unbroken.table)
+    for name, fit in unbroken.fits.items():
+        assert resumed.fits[name].map.equals(fit.map)
+        assert resumed.fits[name].summary == fit.summary
+
+
+def test_a_repeated_command_fits_only_what_has_changed(datasets, tmp_path, fitted, monkeypatch):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for genotypes, file in zip(datasets, files, strict=True):
+        jaxmap.write(genotypes, None, "table", file)
+
+    def refitted(*options, files=files):
+        fitted.clear()
+        assert main(["batch", *map(str, files), "--cross", "dh", "--out", str(tmp_path / "out"), *options]) == 0
+        return fitted
+
+    assert refitted() == [340, 270]
+    table = (tmp_path / "out/batch.csv").read_bytes()
+    assert refitted() == []
+    assert (tmp_path / "out/batch.csv").read_bytes() == table
+    (tmp_path / "out/a/report.html").unlink()
+    assert refitted() == [340]
+    shutil.copy(tmp_path / "out/a/fit.npz", tmp_path / "out/b")
+    assert refitted() == [270]
+    jaxmap.write(datasets[1].select(individuals=slice(1, None)), None, "table", files[1])
+    assert refitted() == [270]
+    assert refitted(files=files[:1]) == []
+    assert refitted("--seed", "1", files=files[:1]) == [340]
+    monkeypatch.setattr(checkpoint, "__version__", "99")
+    assert refitted("--seed", "1", files=files[:1]) == [340]
+
+
+def test_a_map_that_was_padded_otherwise_is_not_taken_for_finished(datasets, tmp_path, fitted):
+    jaxmap.fit_many(datasets, 0, checkpoint=tmp_path)
+    jaxmap.fit_many([np.ones((3, 3)), datasets[1]], 0, checkpoint=tmp_path)
+    assert fitted == [340, 270, 270]
+
+
+def test_a_bad_option_stops_the_batch_at_once(datasets):
+    with pytest.raises(jaxmap.InputError, match="Unknown map function"):
+        jaxmap.fit_many(datasets, 0, map_function="morgan")

@@ -14,7 +14,7 @@ from jaxmap import __version__
 from jaxmap.cli.process import prepare
 from jaxmap.errors import InputError
 
-COMMANDS: tuple[str, ...] = (
+COMMANDS = (
     "build",
     "demo",
     "batch",

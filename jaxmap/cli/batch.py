@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxmap.cli.fitting import add_fitting_arguments, build
+from jaxmap.cli.fitting import add_fitting_arguments, fitting_options
 from jaxmap.cli.reading import add_reading_arguments, input_files, read_input
 from jaxmap.errors import InputError
 
@@ -35,16 +35,18 @@ def folder_names(files: list[Path]) -> dict[str, Path]:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.batch import attempts, table_of
+    from jaxmap.batch import attempts, build_once, table_of
+    from jaxmap.job import Options, job_of
     from jaxmap.output.spreadsheet import write_csv
     from jaxmap.output.staging import refuse_overwriting, staged
     from jaxmap.runtime.parallel import is_first_process
 
-    inputs = input_files(options)
+    inputs, chosen = input_files(options), Options(**fitting_options(options))
     refuse_overwriting([options.out / "batch.csv"], inputs)
 
     def one(name: str, file: Path) -> Fit:
-        return build(read_input(options, file), options, options.out / name, inputs)
+        job = job_of(read_input(options, file), options.seed, chosen)
+        return build_once(job, options.out / name, options.progress, inputs)
 
     rows = []
     for row, _ in attempts({name: partial(one, name, file) for name, file in folder_names(options.file).items()}):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from jaxmap.cli.fitting import add_fitting_arguments, announce, build
+from jaxmap.cli.fitting import add_fitting_arguments, announce, fitting_options
 from jaxmap.cli.reading import add_reading_arguments, input_files, read_input
 
 
@@ -16,4 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    announce(build(read_input(options), options, options.out, input_files(options)), options.out)
+    from jaxmap.job import Options, job_of
+    from jaxmap.pipeline import build
+
+    chosen = Options(**fitting_options(options))
+    job = job_of(read_input(options), options.seed, chosen)
+    announce(build(job, options.out, options.progress, input_files(options)), options.out)

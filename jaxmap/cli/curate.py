@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import jaxmap
@@ -29,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that jaxmap build wrote")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the corrected map")
 
-    def edit(name: str, action: str, kind: object, metavar: str, text: str) -> None:
+    def edit(name: str, action: str, kind: Callable[[str], object], metavar: str, text: str) -> None:
         flag = "--" + name.replace("_", "-")
-        parser.add_argument(flag, action=action, type=kind, default=[], metavar=metavar, help=text)  # type: ignore[arg-type]
+        parser.add_argument(flag, action=action, type=kind, default=[], metavar=metavar, help=text)
 
     for name, text in _LISTS.items():
         edit(name, "extend", listed_names, "NAME,...", text)

@@ -9,7 +9,7 @@ from pathlib import Path
 import jaxmap
 from jaxmap.exports import USUAL_NAMES, Written, export
 
-_BUILT = ("map.csv", "individuals.csv", "orders.csv", "*.json", "*.html", "*.npz", "*.npy")
+_BUILT = ("map.csv", "individuals.csv", "orders.csv", "*.json", "*.html", "*.npz")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     fit = jaxmap.load(options.folder)
-    path = options.out or options.folder / ("imputed_" * options.imputed + USUAL_NAMES[options.to])
+    path = options.out or options.folder / f"{'imputed_' if options.imputed else ''}{USUAL_NAMES[options.to]}"
     built = [file for pattern in _BUILT for file in options.folder.glob(pattern)]
     announce(export(fit, options.to, path, options.imputed, protected=built))
 

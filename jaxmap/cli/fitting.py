@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import logging
-from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jaxmap.cli.reading import listed
 from jaxmap.cli.rosa_options import add_rosa_arguments, rosa_prior
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
     from jaxmap.fitted.fit import Fit
-    from jaxmap.genotypes import Genotypes
 
 _KNOWN = {
     "groups": "keep these linkage groups: marker and chr",
@@ -26,7 +23,7 @@ _KNOWN = {
 def listed_names(argument: str) -> list[str]:
     """Separated by commas or, after @, the lines of a file."""
     if not argument.startswith("@"):
-        return [name.strip() for name in argument.split(",")]
+        return listed(argument)
     from jaxmap.formats.text import lines
 
     try:
@@ -54,7 +51,7 @@ def add_fitting_arguments(parser: argparse.ArgumentParser, several_processes: bo
         )
     sampler = parser.add_argument_group("the sampler")
     sampler.add_argument("--model", default="loci", choices=("loci", "rosa"), help="rosa is the 2002 paper's, exactly")
-    sampler.add_argument("--chains", type=int, metavar="N", help="chains for each group (default 2)")
+    sampler.add_argument("--chains", type=int, metavar="N", help="chains for each group (default 2; rosa 4)")
     sampler.add_argument("--verbose", action="store_true", help="log each stage and compile, with the time")
     if several_processes:
         sampler.add_argument("--distributed", action="store_true", help="be one of several processes, as under Slurm")
@@ -63,25 +60,9 @@ def add_fitting_arguments(parser: argparse.ArgumentParser, several_processes: bo
 
 
 def fitting_options(options: argparse.Namespace) -> dict[str, Any]:
-    """Keyword arguments for `jaxmap.fit`."""
-    names = ("map_function", "expected_groups", "keep_markers", "keep_individuals", "chains", "progress", "assembly")
-    prior = rosa_prior(options, options.model == "rosa")
-    return {name: getattr(options, name) for name in (*names, *_KNOWN, "model")} | {"prior": prior}
-
-
-def build(genotypes: Genotypes, options: argparse.Namespace, folder: Path, inputs: Sequence[Path] = ()) -> Fit:
-    """Fit as the options say, and save. A run that was stopped goes on from its checkpoint in `folder`."""
-    from jaxmap.output.staging import refuse_overwriting, staged
-    from jaxmap.pipeline import fit
-    from jaxmap.runtime.parallel import is_first_process
-
-    refuse_overwriting([folder / "map.csv", folder / "individuals.csv"], inputs)  # the likely clashes, before the wait
-    arguments: dict[str, Any] = fitting_options(options) | {"cross": options.cross, "checkpoint": folder / "checkpoint"}
-    with staged(folder) if is_first_process() else nullcontext():  # refuses an unwritable folder before the fit
-        result = fit(genotypes, options.seed, **arguments)
-        logging.getLogger(__name__).info("writing")
-        result.save(folder, inputs)
-    return result
+    """Keyword arguments for `jaxmap.fit`, apart from `progress` and `checkpoint`."""
+    names = ("cross", "map_function", "expected_groups", "keep_markers", "keep_individuals", "chains", "assembly")
+    return {name: getattr(options, name) for name in (*names, *_KNOWN, "model")} | {"prior": rosa_prior(options)}
 
 
 def announce(fit: Fit, folder: Path) -> None:

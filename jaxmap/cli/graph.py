@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 from pathlib import Path
 
 from jaxmap.cli.fitting import add_fitting_arguments, fitting_options
@@ -31,12 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.marker_graph import graph_markers
+    from jaxmap.marker_graph.build import graph_markers
     from jaxmap.output.staging import staged
 
     genotypes = read_input(options)
     with staged(options.out):  # an unwritable folder is refused before the fit, not after it
-        settings = {"alpha": options.alpha, "framework": options.framework, "cross": options.cross}
+        settings = {"alpha": options.alpha, "framework": options.framework, "progress": options.progress}
         graph = graph_markers(genotypes, options.seed, **settings, **fitting_options(options))
+        logging.getLogger(__name__).info("writing")
         graph.save(options.out, input_files(options))
     print(f"{graph}\nThe picture is {options.out / 'graph.png'}; the tables and GraphML are beside it.")

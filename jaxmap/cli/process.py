@@ -33,18 +33,22 @@ def prepare(verbose: bool = False, distributed: bool = False) -> None:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
-    gc.set_threshold(
-        100_000
-    )  # importing and tracing make many lasting objects, which the collector would keep visiting
-    atexit.register(gc.freeze)  # and would visit once more on the way out
+    # Importing and tracing make many lasting objects, which the collector would keep visiting, even on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if verbose:
-        handler = logging.StreamHandler()
-        handler.setFormatter(logging.Formatter("%(relativeCreated)7d ms  %(message)s"))
-        logging.getLogger("jaxmap").addHandler(handler)
-        logging.getLogger("jaxmap").setLevel(logging.INFO)
+        log_stages()
     if distributed:
         _join_the_others()
+
+
+def log_stages() -> None:
+    """On standard error, with the milliseconds since the start."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(relativeCreated)7d ms  %(message)s"))
+    logging.getLogger("jaxmap").addHandler(handler)
+    logging.getLogger("jaxmap").setLevel(logging.INFO)
 
 
 def _join_the_others() -> None:

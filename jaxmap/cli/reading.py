@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser, several: bool = False
     parser.add_argument(
         "--parents",
         nargs=2,
-        type=_listed,
+        type=listed,
         metavar=("P1", "P2"),
         help="the parents' samples, each a name or a comma-separated list. P1 gives allele A, and in cp is the mother",
     )
@@ -46,16 +47,17 @@ def add_reading_arguments(parser: argparse.ArgumentParser, several: bool = False
         help="what the cells mean, such as 0=A,2=H,1=B. The calls are A, H, B, C (not A), D (not B) and - (missing)",
     )
     rare.add_argument(
-        "--missing", type=_listed, default=[], metavar="CODE,...", help="more codes for a missing call: --missing=-1"
+        "--missing", type=listed, default=[], metavar="CODE,...", help="more codes for a missing call: --missing=-1"
     )
     rare.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     rare.add_argument(
-        "--phenotype-columns", type=_listed, default=[], metavar="NAME,...", help="columns that hold phenotypes"
+        "--phenotype-columns", type=listed, default=[], metavar="NAME,...", help="columns that hold phenotypes"
     )
     rare.add_argument("--phenotype-file", type=Path, metavar="FILE", help="a table of phenotypes, joined by individual")
 
 
 def read_input(options: argparse.Namespace, file: Path | None = None) -> Genotypes:
+    logging.getLogger(__name__).info("reading")
     return read(
         file or options.file,
         format=options.format,
@@ -84,12 +86,12 @@ def input_files(options: argparse.Namespace) -> list[Path]:
     return files
 
 
-def _listed(argument: str) -> list[str]:
+def listed(argument: str) -> list[str]:
     return [item.strip() for item in argument.split(",")]
 
 
 def _codes(argument: str) -> dict[str, str]:
-    pairs = [item.rpartition("=") for item in _listed(argument)]
+    pairs = [item.rpartition("=") for item in listed(argument)]
     if not all(equals for _, equals, _ in pairs):
         raise argparse.ArgumentTypeError(f"write {argument!r} as pairs of code and call, such as 0=A,2=H,1=B")
     return {code: call for code, _, call in pairs}

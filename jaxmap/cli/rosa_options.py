@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from jaxmap.cli.reading import listed
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def add_rosa_arguments(parser: argparse.ArgumentParser) -> None:
 def _by_markers(entries: list[list[str]] | None, flag: str) -> dict[Any, Any]:
     result = {}
     for names, *numbers in entries or []:
-        markers = tuple(name.strip() for name in names.split(","))
+        markers = tuple(listed(names))
         if markers in result:
             raise InputError(f"{flag} {names} is given twice. Give it once.")
         try:
@@ -50,9 +51,9 @@ def _by_markers(entries: list[list[str]] | None, flag: str) -> dict[Any, Any]:
     return result
 
 
-def rosa_prior(options: argparse.Namespace, is_rosa: bool) -> RosaPrior | None:
+def rosa_prior(options: argparse.Namespace) -> RosaPrior | None:
     """The prior that the arguments give. With another model there is none, and giving one is refused."""
-    if not is_rosa:
+    if options.model != "rosa":
         if given := [name for name in _OPTIONS if getattr(options, name) is not None]:
             raise InputError(f"--{given[0].replace('_', '-')} sets a prior of the 2002 model. Add --model rosa.")
         return None

@@ -38,12 +38,14 @@ def run(options: argparse.Namespace) -> None:
     from jaxmap.output.staging import staged
     from jaxmap.simulation.population import simulate
 
-    name, other = ("genotypes.csv", "genotypes.vcf")[:: 1 if options.depth is None else -1]
+    has_reads = options.depth is not None
+    name, other = ("genotypes.vcf", "genotypes.csv") if has_reads else ("genotypes.csv", "genotypes.vcf")
     if (options.out / other).exists():
         raise InputError(f"{options.out / other} would no longer match truth.csv. Move it, or give another --out.")
     with staged(options.out) as folder:
         population = simulate(**{option.name: getattr(options, option.name) for option in fields(Design)})
-        (_write_table if options.depth is None else write_vcf)(population.genotypes, folder / name)
+        write = write_vcf if has_reads else _write_table
+        write(population.genotypes, folder / name)
         write_csv(population.truth.round(6), folder / "truth.csv")
         write_csv(population.individuals, folder / "truth_individuals.csv")
     individuals, markers = population.genotypes.calls.shape

@@ -20,6 +20,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from jaxmap.chains.convergence import r_hat_and_ess
+from jaxmap.rosa.journal import Journal
 from jaxmap.rosa.prior import log_beta_integral
 from jaxmap.rosa.team import Team
 from jaxmap.sampler.pinned import Trace
@@ -28,6 +29,8 @@ ERROR_GOAL = 0.025  # in log10
 RELATIVE_GOAL = 0.001  # of a log10 factor so large that its decimals say nothing
 _SPACING = 1.2  # between rungs, in standard deviations of the log weight
 _LAST_RUNG = 0.4  # the ladder ends where this share of iterations has no miscoded call
+_MARGIN = 1.2  # over the iterations that the variance so far asks for, so that one more round is usually enough
+_MOST_GROWTH = 8  # of a rung's iterations in one round, since an early variance is rough
 
 
 class BayesFactor(NamedTuple):
@@ -59,13 +62,13 @@ def _descent(rates: np.ndarray, counts: Sequence[np.ndarray], calls: int) -> tup
     return total, variance
 
 
-def _ladder(team: Team, rate: float) -> tuple[np.ndarray, list[Team], list[np.ndarray]]:
+def _ladder(team: Team, rate: float, journal: Journal) -> tuple[np.ndarray, list[Team], list[np.ndarray]]:
     """Rates from this one down, each with its own chains and their first counts."""
     rates, teams, counts = [], [], []
     while True:
         team = team.held_at(rate)
-        team.run(team.stride)
-        count = np.asarray(team.run(team.stride).miscoded, float)
+        settling_and_first = journal.run(team, 2 * team.stride)
+        count = np.hsplit(settling_and_first, 2)[1]
         rates.append(float(np.float32(rate)))
         teams.append(team)
         counts.append(count)
@@ -74,11 +77,11 @@ def _ladder(team: Team, rate: float) -> tuple[np.ndarray, list[Team], list[np.nd
         rate = expit(logit(rate) - _SPACING / max(np.sqrt(count.var(1).mean()), 1))
 
 
-def bayes_factor(team: Team, trace: Trace, cap: int) -> BayesFactor:
+def bayes_factor(team: Team, trace: Trace, cap: int, journal: Journal) -> BayesFactor:
     """From the chains and trace of the model with miscoding. The ladder runs to its goal, or to `cap` iterations."""
     evidence, (a, b) = np.asarray(team.group.evidence[0]), np.asarray(team.priors.error_shapes[0], float)
     calls = int((evidence[0] != evidence[1]).sum())
-    rates, teams, counts = _ladder(team, float(np.median(trace.error)))
+    rates, teams, counts = _ladder(team, float(np.median(trace.error)), journal)
 
     wrong = np.arange(int(trace.miscoded.max()) + 1)
     conditional = wrong * logit(rates[0]) + calls * np.log1p(-rates[0])
@@ -91,7 +94,7 @@ def bayes_factor(team: Team, trace: Trace, cap: int) -> BayesFactor:
         room = cap // len(rates) - counts[0].size
         if variance <= goal**2 or room < team.stride:
             break
-        more = min(int(counts[0].size * min(1.2 * variance / goal**2 - 1, 8)), room)
-        counts = [np.hstack([count, rung.run(more).miscoded]) for count, rung in zip(counts, teams, strict=True)]
+        more = min(int(counts[0].size * min(_MARGIN * variance / goal**2 - 1, _MOST_GROWTH)), room)
+        counts = [np.hstack([count, journal.run(rung, more)]) for count, rung in zip(counts, teams, strict=True)]
     error = np.sqrt(variance + _variance_of_mean(terms))
     return BayesFactor(float((descent - posterior_over_prior) / np.log(10)), float(error / np.log(10)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,17 +16,17 @@ from jaxmap.genotypes import Genotypes
 from jaxmap.model.evidence import Evidence
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.orders import likeliest_orders, numbered_orders, orders_table
-from jaxmap.rosa.bayes_factor import bayes_factor
+from jaxmap.rosa.bayes_factor import BayesFactor, bayes_factor
+from jaxmap.rosa.journal import Journal
 from jaxmap.rosa.prior import RosaPrior, tabulated
-from jaxmap.rosa.sampling import CAP, Diagnostics, first_round, sample
+from jaxmap.rosa.sampling import CAP, Diagnostics, Sampled, first_round, sample
 from jaxmap.rosa.team import Team, pinned_group
 from jaxmap.runtime.progress import Progress
 from jaxmap.sampler.pinned import Trace
 
 MOST_MARKERS = 100
 MOST_INDIVIDUALS = 5000
-CHAINS = 4
-_UNLINKED = 0.4
+_UNLINKED = 0.4  # a recombination fraction
 
 
 def _refuse_unsuitable(genotypes: Genotypes, cross: Cross) -> None:
@@ -66,53 +65,61 @@ def _note(diagnostics: Diagnostics, trace: Trace) -> str:
     return "; ".join(remarks)
 
 
+def _sampled(
+    evidence: Evidence, prior: RosaPrior, settings: dict[str, Any], progress: Progress
+) -> tuple[Sampled, Sampled, BayesFactor]:
+    """The run under this prior; the run with miscoding, which is the same one if the prior allows it; its factor."""
+    names, individuals = list(evidence.genotypes.markers), len(evidence.individuals)
+    group = pinned_group(evidence.by_state(np.arange(len(names)), np.zeros(len(names), int)))
+    rng, journal = np.random.default_rng(settings["key"]), Journal(progress.checkpoint)
+
+    def run(prior: RosaPrior) -> tuple[Team, Sampled]:
+        team = Team.start([group] * settings["chains"], tabulated(prior, names, individuals), rng)
+        return team, sample(team, evidence.cross, progress, journal)
+
+    team, asked = run(prior)
+    team, tested = (team, asked) if prior.miscoding else run(replace(prior, miscoding=True))
+    progress.stage("testing for miscoding")
+    return asked, tested, bayes_factor(team, tested.trace, CAP * first_round(team), journal)
+
+
+def _posterior(sampled: Sampled, names: np.ndarray, chains: int) -> GroupPosterior:
+    """It runs along the likeliest order, from the end whose name comes first."""
+    trace, draws, diagnostics = sampled
+    best = numbered_orders(np.asarray(trace.order).reshape(-1, len(names)))[1][0]
+    reference = np.argsort(best if names[best[0]] < names[best[-1]] else best[::-1]).astype(float)
+    markers, as_given = np.arange(len(names)), np.zeros(len(names), int)
+    error = np.full(len(names), trace.error.mean(dtype=float))
+    return GroupPosterior(
+        markers, as_given, reference, error, draws, chains, _report(diagnostics), _note(diagnostics, trace)
+    )
+
+
 def fit_rosa(
     genotypes: Genotypes,
     cross: Cross,
-    seed: Sequence[int] | int,
     settings: dict[str, Any],
     prior: RosaPrior | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Fit the paper's model to what `resolve_cross` returns. `settings` gives `map_function`, and may give `chains`."""
+    """Fit the paper's model to what `resolve_cross` returns. `settings` gives `map_function`, `key` and `chains`."""
     _refuse_unsuitable(genotypes, cross)
-    prior, progress, chains = prior or RosaPrior(), progress or Progress(), settings.get("chains") or CHAINS
+    prior, progress, names = prior or RosaPrior(), progress or Progress(), genotypes.markers
     if genotypes.reads is not None or genotypes.likelihoods is not None:
         notes = (*genotypes.notes, "The 2002 model used the calls alone, not the reads or likelihoods behind them.")
         genotypes = replace(genotypes, reads=None, likelihoods=None, notes=notes)
-    individuals, count = genotypes.calls.shape
-    evidence, markers, as_given = (
-        Evidence(genotypes, cross, np.arange(individuals)),
-        np.arange(count),
-        np.zeros(count, int),
-    )
-    groups = [pinned_group(evidence.by_state(markers, as_given))] * chains
-    priors, rng = tabulated(prior, list(genotypes.markers), individuals), np.random.default_rng(seed)
-
-    team = Team.start(groups, priors, rng)
-    trace, draws, diagnostics = tested = sample(team, cross, progress)
-    if not prior.miscoding:
-        team = Team.start(groups, tabulated(replace(prior, miscoding=True), list(genotypes.markers), individuals), rng)
-        tested = sample(team, cross, progress)
-    progress.stage("testing for miscoding")
-    factor = bayes_factor(team, tested.trace, CAP * first_round(team))
+    evidence = Evidence(genotypes, cross, np.arange(len(genotypes.individuals)))
+    asked, tested, factor = _sampled(evidence, prior, settings, progress)
 
     progress.stage("summarising")
-    orders = np.asarray(trace.order).reshape(-1, count)
-    best = numbered_orders(orders)[1][0]
-    reference = np.argsort(best if genotypes.markers[best[0]] < genotypes.markers[best[-1]] else best[::-1]).astype(
-        float
-    )
-    error = np.full(count, trace.error.mean(dtype=float))
-    posterior = GroupPosterior(
-        markers, as_given, reference, error, draws, chains, _report(diagnostics), _note(diagnostics, trace)
-    )
-    settings = settings | {"model": "rosa", "chains": chains, "prior": prior.as_settings()}
-    fit = assemble(Draft(evidence, [], np.full(count, "", object), {}), [posterior], settings)
+    posterior = _posterior(asked, names, settings["chains"])
+    draft = Draft(evidence, [], np.full(len(names), "", object), {})
+    fit = assemble(draft, [posterior], settings | {"prior": prior.as_settings()})
     fit.summary["log10_bayes_factor"] = round(factor.log10, 3)
     fit.summary["log10_bayes_factor_error"] = round(factor.error, 3)
     if not (prior.miscoding or tested.diagnostics.converged):
         fit.summary["notes"].append("The chains with miscoding did not converge, so doubt the Bayes factor.")
     # Every iteration counts towards the orders, where a default fit has only its kept draws.
-    fit.tables["orders"] = orders_table({fit.groups[0].name: (genotypes.markers, likeliest_orders(orders, reference))})
+    orders = likeliest_orders(np.asarray(asked.trace.order).reshape(-1, len(names)), posterior.reference)
+    fit.tables["orders"] = orders_table({fit.groups[0].name: (names, orders)})
     return fit

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import factorial
 from numbers import Real
 from typing import Any
 
@@ -16,20 +17,23 @@ from jaxmap.sampler.pinned import Priors
 Shapes = tuple[float, float]
 SHAPE_RANGE = (0.1, 1e4)
 MOST_LISTED = 1000
+_NO_WEIGHT = "The prior gives no order any weight. List an order with a weight above 0."
+_UNDERFLOW = 1e-200
+_SERIES_TERMS = 400
 
 
 def log_beta_integral(a: Any, b: Any) -> np.ndarray:
     """The log of the integral of x^(a - 1) (1 - x)^(b - 1) from 0 to 1/2."""
     a, b = np.broadcast_arrays(np.atleast_1d(a).astype(float), b)
     share = betainc(a, b, 0.5)
-    result = betaln(a, b) + np.log(np.maximum(share, 1e-200))
+    result, underflows = betaln(a, b) + np.log(np.maximum(share, _UNDERFLOW)), share < _UNDERFLOW
     # Where the share underflows, a is well above b, and the hypergeometric series falls fast.
-    a, b = a[share < 1e-200], b[share < 1e-200]
+    a, b = a[underflows], b[underflows]
     term, total = np.ones((2, len(a)))
-    for k in range(400 if len(a) else 0):
+    for k in range(_SERIES_TERMS if len(a) else 0):
         term *= (a + b + k) / (a + 1 + k) / 2
         total += term
-    result[share < 1e-200] = np.log(total / a) - (a + b) * np.log(2)
+    result[underflows] = np.log(total / a) - (a + b) * np.log(2)
     return result
 
 
@@ -71,7 +75,7 @@ class RosaPrior:
             if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
                 raise InputError(f"The weight of an order must be a number from 0, not {weight!r}.")
         if not any(weights):
-            raise InputError("The prior gives no order any weight. List an order with a weight above 0.")
+            raise InputError(_NO_WEIGHT)
 
     def as_settings(self) -> dict[str, Any]:
         """Plain values, for JSON."""
@@ -113,10 +117,18 @@ def tabulated(prior: RosaPrior, markers: Sequence[str], individuals: int) -> Pri
 
     orders = _numbered(prior.orders, markers, len(markers), "order")
     weights = np.array([*prior.orders.values()] * 2 + [prior.other_orders], float)
-    if 2 * np.count_nonzero(weights[: len(orders)] == 0) >= np.prod(np.arange(1.0, len(markers) + 1)):
-        raise InputError("The prior gives no order any weight. List an order with a weight above 0.")
+    if 2 * list(prior.orders.values()).count(0) >= factorial(len(markers)):
+        raise InputError(_NO_WEIGHT)
     with np.errstate(divide="ignore"):
         log_weights = np.log(weights / weights.max())
-    arrays: list[Any] = [shapes, kind, scale, marginal - scale[:, None], np.array(prior.pi, float)]
-    arrays += [np.array(bool(prior.miscoding)), np.vstack([orders, orders[:, ::-1]]), log_weights]
-    return Priors(*(array.astype(np.float32) if array.dtype == float else array for array in arrays))
+    arrays: dict[str, Any] = {
+        "gap_shapes": shapes.astype(np.float32),
+        "gap_kind": kind,
+        "gap_scale": scale.astype(np.float32),
+        "gap_marginal": (marginal - scale[:, None]).astype(np.float32),
+        "error_shapes": np.array(prior.pi, np.float32),
+        "error_is_free": np.array(bool(prior.miscoding)),
+        "orders": np.vstack([orders, orders[:, ::-1]]),
+        "log_weights": log_weights.astype(np.float32),
+    }
+    return Priors(**arrays)

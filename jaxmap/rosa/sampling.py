@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmap.chains.convergence import ORDER_LIMIT, R_HAT_LIMIT, order_r_hat, r_hat_and_ess
 from jaxmap.crosses import MAP_FUNCTIONS, Cross
-from jaxmap.posterior.draws import Draw, compact
+from jaxmap.posterior.draws import Draw, compact, packed, unpacked
 from jaxmap.posterior.orders import LISTED, numbered_orders
 from jaxmap.posterior.positions import INTERVAL
+from jaxmap.rosa.journal import Arrays, Journal
 from jaxmap.rosa.run_length import raftery_lewis
 from jaxmap.rosa.team import Team, joined
 from jaxmap.runtime.progress import Progress
@@ -27,6 +29,7 @@ LEAST_EFFECTIVE_DRAWS = 400
 ORDER_DISAGREEMENT = 0.05  # in total variation
 ORDER_GOALS = {5: 0.005, 20: 0.025}  # likewise, by markers: a long row has many orders, all of them improbable
 MISCODING_GOAL = 0.008  # relative standard error of the mean
+_COMPARED_ORDERS = 20_000  # at most, for the R-hat of the ranks
 
 
 class Diagnostics(NamedTuple):
@@ -69,7 +72,9 @@ def _order_error(orders: np.ndarray) -> float:
     chains, iterations, markers = orders.shape
     number = numbered_orders(orders.reshape(-1, markers))[0].reshape(4 * chains, iterations // 4)
     shares = np.array([np.bincount(np.minimum(part, LISTED), minlength=LISTED + 1) / len(part) for part in number])
-    return float((shares.std(0, ddof=1) / np.sqrt(len(shares))).sum() * np.sqrt(2 / np.pi) / 2)
+    standard_errors = shares.std(0, ddof=1) / np.sqrt(len(shares))
+    mean_absolute_errors = standard_errors * np.sqrt(2 / np.pi)
+    return float(mean_absolute_errors.sum() / 2)
 
 
 def _oriented_ranks(orders: np.ndarray) -> np.ndarray:
@@ -80,11 +85,20 @@ def _oriented_ranks(orders: np.ndarray) -> np.ndarray:
 def diagnose(trace: Trace) -> Diagnostics:
     orders, lengths, error = np.asarray(trace.order), lengths_of(trace), np.asarray(trace.error, float)
     (length_r_hat, length_ess), (error_r_hat, error_ess) = r_hat_and_ess(lengths), r_hat_and_ess(error)
-    order = order_r_hat(_oriented_ranks(orders[:, :: 1 + error.size // 20_000]))
+    order = order_r_hat(_oriented_ranks(orders[:, :: 1 + error.size // _COMPARED_ORDERS]))
     goal = float(np.interp(orders.shape[-1], list(ORDER_GOALS), list(ORDER_GOALS.values())))
-    precision = _order_error(orders), goal, float(error.std() / np.sqrt(error_ess) / max(error.mean(), 1e-30))
-    needed = max(raftery_lewis(values, end) for values in (lengths, error) for end in INTERVAL)
-    return Diagnostics(length_r_hat, error_r_hat, order, length_ess, error_ess, *precision, needed, error.size)
+    return Diagnostics(
+        length_r_hat=length_r_hat,
+        miscoding_r_hat=error_r_hat,
+        order_r_hat=order,
+        length_ess=length_ess,
+        miscoding_ess=error_ess,
+        order_error=_order_error(orders),
+        order_goal=goal,
+        miscoding_error=float(error.std() / np.sqrt(error_ess) / max(error.mean(), 1e-30)),
+        raftery_lewis=max(raftery_lewis(values, end) for values in (lengths, error) for end in INTERVAL),
+        iterations=error.size,
+    )
 
 
 def first_round(team: Team) -> int:
@@ -93,27 +107,48 @@ def first_round(team: Team) -> int:
     return -(-int(iterations) // team.stride) * team.stride
 
 
-class _Keeper:
-    """Keeps the state after every `thin` sweeps as a `Draw`."""
+def _stretch(team: Team, cross: Cross, sweeps: int, thin: int, step: Callable[[], None]) -> list[np.ndarray]:
+    """Run for as long as the first round, after so many `sweeps` of each chain.
 
-    def __init__(self, team: Team, cross: Cross, iterations: int, step: Callable[[], None]) -> None:
-        self.draws: list[list[Draw]] = [[] for _ in range(team.chains)]
-        self.thin = max(iterations // team.plan.iterations // KEPT_DRAWS, 1)
-        self.cross, self.step, self.sweeps = cross, step, 0
+    Returns the arrays of the trace, and then those of the draws: every `thin`th state of one chain after another.
+    """
+    by_chain: list[list[Draw]] = [[] for _ in range(team.chains)]
 
-    def __call__(self, states: State) -> None:
-        count = states.locus.shape[1]
-        chosen = slice(-self.sweeps % self.thin, count, self.thin)
+    def keep(states: State) -> None:
+        nonlocal sweeps
+        chosen = slice(-sweeps % thin, None, thin)
         # The chain's fraction is that of the lines, and a draw's is that of one meiosis.
-        fraction = self.cross.fraction(np.asarray(states.fraction)[:, chosen]).astype(np.float32)
+        fraction = cross.fraction(np.asarray(states.fraction)[:, chosen]).astype(np.float32)
         parts = states.locus[:, chosen], fraction, states.paths[:, chosen], states.error[:, chosen, 0]
-        for draws, *chain in zip(self.draws, *parts, strict=True):
+        for draws, *chain in zip(by_chain, *parts, strict=True):
             draws += map(compact, *chain)
-        self.sweeps += count
-        self.step()
+        sweeps += team.plan.sweeps
+        step()
+
+    trace = team.run(first_round(team), keep)
+    return [*map(np.asarray, trace), *packed([draw for draws in by_chain for draw in draws])]
+
+
+class _Kept:
+    """The trace of every iteration since the chains began to agree, and about `KEPT_DRAWS` of their states."""
+
+    def __init__(self, team: Team, iterations: int) -> None:
+        self.traces: list[Trace] = []
+        self.by_chain: list[list[Draw]] = [[] for _ in range(team.chains)]
+        self.thin = max(iterations // team.plan.iterations // KEPT_DRAWS, 1)
+        self.iterations = 0  # of each chain
+
+    def add(self, stretch: Arrays) -> None:
+        cut = len(Trace._fields)
+        trace, draws = Trace._make(stretch[:cut]), unpacked(stretch[cut:])
+        each = len(draws) // len(self.by_chain)
+        for chain, kept in enumerate(self.by_chain):
+            kept += draws[chain * each : (chain + 1) * each]
+        self.traces.append(trace)
+        self.iterations += trace.error.shape[1]
 
     def halve(self) -> None:
-        self.draws, self.thin = [draws[::2] for draws in self.draws], 2 * self.thin
+        self.by_chain, self.thin = [draws[::2] for draws in self.by_chain], 2 * self.thin
 
 
 class Sampled(NamedTuple):
@@ -123,22 +158,24 @@ class Sampled(NamedTuple):
     diagnostics: Diagnostics
 
 
-def sample(team: Team, cross: Cross, progress: Progress) -> Sampled:
+def sample(team: Team, cross: Cross, progress: Progress, journal: Journal) -> Sampled:
     """Each round doubles the run. If the chains did not agree, what they drew so far counts as warm-up."""
     progress.stage("warming up")
-    team.run(WARM_UP * team.chains)
-    spent, length = 0, first_round(team)
-    traces: list[Trace] = []
-    keeper = _Keeper(team, cross, length, progress.step)
+    journal.run(team, WARM_UP * team.chains)
+    first = first_round(team)
+    spent, length, kept = 0, first, _Kept(team, first)
     while True:
         progress.stage("sampling for longer" if spent else "sampling", length // team.stride)
-        traces = [joined([*traces, team.run(length, keeper)])]
-        diagnostics = diagnose(traces[0])
+        for _ in range(length // first):
+            sweeps = kept.iterations // team.plan.iterations
+            kept.add(journal.step(team, partial(_stretch, team, cross, sweeps, kept.thin, progress.step)))
+        trace = joined(kept.traces)
+        diagnostics = diagnose(trace)
         spent += length
-        if diagnostics.precise or spent >= CAP * first_round(team):
-            return Sampled(traces[0], [draw for draws in keeper.draws for draw in draws], diagnostics)
+        if diagnostics.precise or spent >= CAP * first:
+            return Sampled(trace, [draw for draws in kept.by_chain for draw in draws], diagnostics)
         length = spent
         if diagnostics.converged:
-            keeper.halve()
+            kept.halve()
         else:
-            keeper, traces = _Keeper(team, cross, length, progress.step), []
+            kept = _Kept(team, length)

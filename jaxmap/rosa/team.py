@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,15 +53,15 @@ def _first_order(group: Group, priors: Priors, rng: np.random.Generator) -> np.n
         return order
     # A long row would take the chain too long to untangle, so each random order is first improved by 2-opt.
     signs = np.asarray(group.evidence[1] - group.evidence[0])
-    r = signs @ signs.T / (abs(signs) @ abs(signs).T + 2)
-    return shortened(order, recombination_entropy(np.maximum(r, 0)))
+    correlation = signs @ signs.T / (abs(signs) @ abs(signs).T + 2)  # shrunk where few calls are shared
+    return shortened(order, recombination_entropy(np.maximum(correlation, 0)))
 
 
 def first_state(group: Group, priors: Priors, rng: np.random.Generator) -> State:
     """A random start. Its inherited states are the calls."""
     order = _first_order(group, priors, rng)
     fraction = np.r_[0.5, rng.uniform(0.01, 0.4, len(order) - 1)].astype(np.float32)[:, None, None]
-    error = 0.002 * 100 ** rng.random() if priors.error_is_free else 0
+    error = 0.002 * 100 ** rng.random() if priors.error_is_free else 0  # from 0.2% to 20%, even in the log
     arrays: dict[str, Any] = {
         "locus": np.argsort(order).astype(np.int32),
         "paths": (np.asarray(group.evidence)[1, order] == 1).astype(np.int8),
@@ -106,6 +107,17 @@ class Team:
     def stride(self) -> int:
         """Iterations of all the chains in one call of the program."""
         return self.chains * self.plan.sweeps * self.plan.iterations
+
+    def arrays(self) -> list[np.ndarray]:
+        """All that `run` changes."""
+        return [np.array(json.dumps(self.rng.bit_generator.state)), *map(np.asarray, self.state)]
+
+    def restore(self, arrays: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """From a list that begins with what `arrays` gave. The rest of it is returned."""
+        end = 1 + len(self.state)
+        self.rng.bit_generator.state = json.loads(arrays[0].item())
+        self.state = jax.device_put(State._make(arrays[1:end]))
+        return arrays[end:]
 
     def held_at(self, error: float) -> Team:
         """A copy whose miscoding rate stays at this value."""

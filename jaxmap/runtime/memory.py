@@ -1,7 +1,13 @@
-"""Saying at the start, not after an hour, that a job will not fit in memory."""
+"""Saying early, not after an hour, that a job will not fit in memory.
+
+Both estimates are of the bytes that are still to be taken. `python -m experiments.speed memory` sets them beside the
+measured peaks, which they must exceed.
+"""
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,33 +17,65 @@ from jaxmap.errors import InputError
 from jaxmap.genotypes import Genotypes
 from jaxmap.runtime.parallel import cores
 
-_PROGRAM = 600 * 2**20  # JAX and one compile
+_log = logging.getLogger(__name__)
+
+_IMPORTS = 300 * 2**20  # JAX, and the draft's tiles
+_PROGRAMS = 650 * 2**20  # JAX, and a few compiles
+_MARKER = 700  # its row in the tables, and its loci in the kept draws
+_PAIR = 35  # of individuals, which are all compared in search of repeats
+_LANDMARK_CALL, _MOST_LANDMARKS = 60, 12_000
+_RUNNING_CELL, _RUNNING_STATE, _WAITING_STATE = 80, 20, 4
+_DRAWN_INDIVIDUAL = 4000  # its junctions in all the draws of one chain
+
+_MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For versions 2 and 1, by their controller: the file of the limit, and the counts of what cannot be reclaimed.
+_CGROUP_NAMES = {
+    "": ("memory.max", ("anon", "shmem")),
+    "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
+}
 
 
-def needed(individuals: int, markers: int) -> int:
-    """Bytes that a fit takes beyond its input, by measurement: an upper estimate."""
-    sampled = min(markers, 2048)
-    chains = cores() * 3 * sampled * individuals * 100
-    comparisons = 50 * individuals**2 + 60 * min(markers, 12_000) * individuals
-    return _PROGRAM + 900 * markers + max(chains, comparisons)
+def needed_to_group(individuals: int, markers: int) -> int:
+    landmark_calls = min(markers, _MOST_LANDMARKS) * individuals
+    return _IMPORTS + _MARKER * markers + _PAIR * individuals**2 + _LANDMARK_CALL * landmark_calls
+
+
+def needed_to_sample(individuals: int, markers: int, rows: Sequence[int], states: int, chains: int) -> int:
+    """`rows` has each group's sampled markers plus its loci. A cell is one of those in one individual."""
+    at_once = min(cores(), chains * len(rows))
+    running = at_once * max(rows, default=0) * (_RUNNING_CELL + _RUNNING_STATE * states)
+    waiting = sum(rows) * _WAITING_STATE * states + len(rows) * chains * _DRAWN_INDIVIDUAL
+    return _PROGRAMS + _MARKER * markers + individuals * (running + waiting)
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """Under each limit on this process's control group or one above it. Cached files are given back on demand."""
+    for line in _MEMBERSHIPS.read_text().splitlines() if _MEMBERSHIPS.exists() else ():
+        _, controller, name = line.split(":", 2)
+        if controller not in _CGROUP_NAMES:
+            continue
+        limit, held = _CGROUP_NAMES[controller]
+        group = Path(name.lstrip("/"))
+        for level in (group, *group.parents):
+            folder = _CGROUPS / controller / level
+            with suppress(OSError, ValueError):  # no limit at this level
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield int((folder / limit).read_text()) - sum(int(counts.get(kind, 0)) for kind in held)
 
 
 def available() -> int:
     """The machine's free memory, or less under a container's or a batch job's limit."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        group = Path("/sys/fs/cgroup") / Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2].lstrip("/")
-        for level in (group, *group.parents):
-            with suppress(OSError, ValueError):  # no limit at this level
-                free = min(free, int((level / "memory.max").read_text()) - psutil.Process().memory_info().rss)
-    return free
+    return max(min([psutil.virtual_memory().available, *_room_in_cgroups()]), 0)
 
 
-def check_memory(genotypes: Genotypes) -> None:
-    individuals, markers = genotypes.calls.shape
-    if (need := needed(individuals, markers)) > (free := available()):
+def check_memory(need: int, work: str, genotypes: Genotypes) -> None:
+    _log.info(
+        "memory: %d MiB in use, and %s needs up to %d more", psutil.Process().memory_info().rss >> 20, work, need >> 20
+    )
+    if need > (free := available()):
+        individuals, markers = genotypes.calls.shape
         raise InputError(
-            f"{genotypes.source}: mapping {individuals:,} individuals at {markers:,} markers needs about "
+            f"{genotypes.source}: {work} {markers:,} markers in {individuals:,} individuals needs about "
             f"{need / 2**30:.1f} GiB more memory, and {free / 2**30:.1f} GiB is free. Use a larger machine or fewer "
             "cores, or map a subset of the markers and add the rest with `jaxmap place`."
         )

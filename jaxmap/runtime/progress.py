@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 from threading import Lock
-from types import TracebackType
 from typing import Any
 
 from jaxmap.runtime.checkpoint import Checkpoint
+from jaxmap.runtime.parallel import is_first_process
 
 _log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ class Progress:
         self.checkpoint = checkpoint
         self._bar: Any = None
         self._lock = Lock()
-        if show is not False:
+        if show is not False and is_first_process():
             from tqdm import tqdm
 
             layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
@@ -39,6 +39,6 @@ class Progress:
     def __enter__(self) -> Progress:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self._bar is not None:
             self._bar.close()

@@ -12,6 +12,8 @@ from jax import Array, lax
 
 SMALLEST = 1e-12  # keeps the filter's products within float32
 _CANDIDATES = 6  # about four in five are accepted, so a second pass is rare
+_LARGEST = 0.4999999  # under one half in float32
+_MOST_PASSES = 100  # so that NaN shapes give NaN, not an endless loop
 
 
 def _attempt(uniforms: Array, a: Array, b: Array) -> Array:
@@ -33,6 +35,7 @@ def _attempt(uniforms: Array, a: Array, b: Array) -> Array:
     end = jnp.where(right < -mode, right + log_density(right) / fall, -mode)
     beyond = jnp.where(right < -mode, 1 / fall, 0)
 
+    # One uniform picks a point by area: below 0 in the left tail, then the flat top, and `past` it the right tail.
     along = (1 - uniforms[0]) * (1 / rise + end - start + beyond) - 1 / rise
     past = along - (end - start)
     envelope = jnp.log(jnp.where(along < 0, 1 + along * rise, jnp.where(past > 0, 1 - past * fall, 1)))
@@ -48,7 +51,7 @@ def truncated_beta(key: Array, a: Array, b: Array) -> Array:
     """One draw on (0, 1/2) for each pair of shapes."""
 
     def unfinished(carry: tuple[Array, Array]) -> Array:
-        return jnp.isnan(carry[1]).any() & (carry[0] < 100)  # NaN shapes give NaN, not an endless loop
+        return jnp.isnan(carry[1]).any() & (carry[0] < _MOST_PASSES)
 
     def again(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         count, logit = carry
@@ -56,4 +59,4 @@ def truncated_beta(key: Array, a: Array, b: Array) -> Array:
         return count + 1, jnp.where(jnp.isnan(logit), _attempt(uniforms, a, b), logit)
 
     logit = lax.while_loop(unfinished, again, (jnp.int32(0), jnp.full(a.shape, jnp.nan, a.dtype)))[1]
-    return jnp.clip(jax.nn.sigmoid(logit), SMALLEST, 0.4999999)
+    return jnp.clip(jax.nn.sigmoid(logit), SMALLEST, _LARGEST)

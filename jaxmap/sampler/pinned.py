@@ -19,7 +19,10 @@ from jaxmap.sampler.permutations import BLOCK, propose, reordered, shuffle_block
 from jaxmap.sampler.state import HIGHEST, Group, State, miscoded
 
 _NEAR = 4  # loci
-_SHUFFLES = 4
+_SHUFFLES = 4  # rounds of `shuffle_blocks` in a sweep
+_TRADES = 0.3  # the share of the summed-out moves that trade miscoding against the gaps
+_TRADE_SIZES = (0.01, 0.5)  # each one's largest step is drawn evenly in the log between these
+_SUMMED_OUT_ROUNDS = (16, 48)  # in a sweep, at least and at most
 
 
 class Priors(NamedTuple):
@@ -96,8 +99,9 @@ def log_likelihood(state: State, patterns: Patterns) -> Array:
     """Of the calls, with the inherited states summed out. A missing call counts as a factor of one half."""
 
     def step(carry: tuple[Belief, Array], locus: tuple[Array, Belief]) -> tuple[tuple[Belief, Array], None]:
-        belief, total = advance(carry[0], *locus)
-        return (belief, carry[1] + jnp.log(total)), None
+        (belief, logs), (transition, emission) = carry, locus
+        belief, total = advance(belief, transition, emission)
+        return (belief, logs + jnp.log(total)), None
 
     half = jnp.full_like(patterns.individuals, 0.5)
     start: tuple[Belief, Array] = (half, half), jnp.zeros_like(half)
@@ -193,8 +197,8 @@ def move_summed_out(key: Array, state: State, patterns: Patterns, priors: Priors
     markers = len(state.locus)
     uniforms = jax.random.uniform(key, (10, rounds + 1))
     is_first = jnp.arange(rounds + 1) == 0
-    is_trade = (uniforms[1] < 0.3) & priors.error_is_free
-    trade = jnp.where(is_trade, (2 * uniforms[2] - 1) * 0.01 * 50 ** uniforms[3], 0)
+    is_trade, (least, most) = (uniforms[1] < _TRADES) & priors.error_is_free, _TRADE_SIZES
+    trade = jnp.where(is_trade, (2 * uniforms[2] - 1) * least * (most / least) ** uniforms[3], 0)
     stays = (is_first | is_trade)[:, None]
     loci, gaps = (jnp.where(stays, jnp.arange(markers), moved) for moved in _proposals(uniforms[4:], markers))
 
@@ -244,7 +248,8 @@ def pinned_sweep(
     if len(state.locus) > BLOCK:  # one filter of a long row then tries a move in each of its blocks
         state = shuffle_under_priors(keys[0], state, group, priors, _SHUFFLES)
     # The fewer the patterns, the cheaper these moves are, and the tighter the markers, which need them most.
-    rounds = min(max(state.paths.size // (2 * len(patterns.individuals)), 16), 48)
+    fewest, most = _SUMMED_OUT_ROUNDS
+    rounds = min(max(state.paths.size // (2 * len(patterns.individuals)), fewest), most)
     state = move_summed_out(keys[1], state, patterns, priors, rounds)
     return lax.scan(step, state, keys[2:])
 

@@ -10,7 +10,8 @@ from jaxmap.rosa import RosaPrior
 def prior_of(line, is_rosa=True):
     parser = argparse.ArgumentParser()
     add_rosa_arguments(parser)
-    return rosa_prior(parser.parse_args(line.split()), is_rosa)
+    parser.set_defaults(model="rosa" if is_rosa else "loci")
+    return rosa_prior(parser.parse_args(line.split()))
 
 
 def test_the_arguments_give_the_prior():

@@ -6,16 +6,14 @@ import pandas as pd
 import pytest
 
 import jaxmap
-from experiments.rosa2002.common import fitted, genotypes_of, listed_orders, simulated, team_for
+from experiments.rosa2002.common import fitted, listed_orders, simulated, team_for
 from experiments.rosa2002.quadrature import exact, total_variation
 from jaxmap.cli import main
-from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.rosa import RosaPrior, fit_rosa, sampling
+from jaxmap.rosa import RosaPrior, sampling
 from jaxmap.rosa.prior import tabulated
 
 CALLS = simulated(np.random.default_rng(3), 30, (0.08, 0.05, 0.15), 0.05, missing=0.1)
-SETTINGS = {"map_function": "haldane"}
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +102,7 @@ def test_chains_that_disagree_on_the_order_have_not_converged():
 
 
 def test_inbred_lines_are_reported_for_one_meiosis_and_a_seed_repeats(short):
-    doubled, inbred = (fit_rosa(genotypes_of(CALLS), cross_named(name), 0, SETTINGS) for name in ("dh", "ril"))
+    doubled, inbred = (fitted(CALLS, cross=name) for name in ("dh", "ril"))
     lines, meiosis = (fit.groups[0].posterior.draws[-1].fraction[0, 1:] for fit in (doubled, inbred))
     np.testing.assert_allclose(2 * meiosis / (1 + 2 * meiosis), lines, atol=1e-4)
 
@@ -126,9 +124,8 @@ def test_without_miscoding_no_call_is_doubted_but_the_factor_is_still_given(shor
     ],
 )
 def test_other_crosses_and_sizes_are_refused(cross, markers, message):
-    genotypes = genotypes_of(np.zeros((20, markers)), list(map(str, range(markers))))
     with pytest.raises(InputError, match=message):
-        fit_rosa(genotypes, cross_named(cross), 0, SETTINGS)
+        fitted(np.zeros((20, markers)), names=list(map(str, range(markers))), cross=cross)
 
 
 @pytest.mark.parametrize(
