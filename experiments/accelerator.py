@@ -1,24 +1,23 @@
 """`jaxmap.fit` on this machine's GPU or TPU after compiling, and its agreement with the CPU.
 
-    python experiments/accelerator.py [--seed 201] [SCENARIO ...]
-
 The CPU runs twice, with two keys, in other processes: their difference is the Monte Carlo error to compare with.
 """
 
 from __future__ import annotations
 
-import logging
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import outside
+import jax
 import pandas as pd
 
 import jaxmap
+from experiments.common import SEEDS, Row, Yardstick, parser, show
+from jaxmap.cli.process import log_stages
 
 AGREEMENT_UP_TO = 20_000  # markers
 
@@ -37,38 +36,35 @@ def on_cpu(file: Path, cross: str, seed: int) -> pd.DataFrame:
     return pd.read_csv(out / "map.csv")
 
 
-if __name__ == "__main__":
-    import jax
+def measure(yardstick: Yardstick, name: str, seed: int, folder: Path) -> Row:
+    scenario, (file, truth) = yardstick.scenarios[name], yardstick.write(name, seed, folder)
+    genotypes, row, maps = jaxmap.read(file), {"scenario": name}, []
+    for label in ("with compiling", "after compiling"):
+        start = time.perf_counter()
+        maps.append(jaxmap.fit(genotypes, 0, cross=scenario.cross).map)
+        row[label] = time.perf_counter() - start
+    scores = yardstick.score(maps[0], truth)
+    row |= {"repeatable": maps[0].equals(maps[1]), "misordered": scores["misordered"], "length": scores["length"]}
+    if scenario.markers <= AGREEMENT_UP_TO:
+        first, second = on_cpu(file, scenario.cross, 1), on_cpu(file, scenario.cross, 2)
+        row |= {"cM from CPU": difference(maps[0], first), "cM between CPU runs": difference(first, second)}
+    print(row, flush=True)
+    return row
 
-    parser = outside.parser(__doc__)
-    parser.add_argument("scenarios", nargs="*", default=["array", "f2", "sparse", "dense", "100k", "1m"])
-    parser.add_argument("--seed", type=int, default=outside.SEEDS[0])
-    options = parser.parse_args()
+
+def main() -> None:
+    arguments = parser(__doc__, shared=True)
+    arguments.add_argument("scenarios", nargs="*", default=["array", "f2", "sparse", "dense", "100k", "1m"])
+    arguments.add_argument("--seed", type=int, default=SEEDS[0])
+    options = arguments.parse_args()
     if jax.default_backend() == "cpu":
         sys.exit("JAX sees no accelerator. Install jaxmap's cuda12, cuda13 or tpu extra.")
-    print(jax.devices()[0].device_kind, "with jax", jax.__version__)
-    logging.basicConfig(format="%(relativeCreated)7d ms  %(message)s")
-    logging.getLogger("jaxmap").setLevel(logging.INFO)
-    tools, rows = outside.yardstick(options.shared), []
-    for name in options.scenarios:
-        scenario = tools.simulate.SCENARIOS[name]
-        with tempfile.TemporaryDirectory() as folder:
-            tools.simulate.write(scenario, options.seed, Path(folder))
-            file, row, fits = Path(folder) / "genotypes.csv", {"scenario": name}, []
-            genotypes = jaxmap.read(file)
-            for label in ("with compiling", "after compiling"):
-                start = time.perf_counter()
-                fits.append(jaxmap.fit(genotypes, 0, cross=scenario.cross).map)
-                row[label] = time.perf_counter() - start
-            scores = tools.score.score(fits[0], pd.read_csv(Path(folder) / "truth.csv"))
-            row |= {
-                "repeatable": fits[0].equals(fits[1]),
-                "misordered": scores["misordered"],
-                "length": scores["length"],
-            }
-            if scenario.markers <= AGREEMENT_UP_TO:
-                first, second = on_cpu(file, scenario.cross, 1), on_cpu(file, scenario.cross, 2)
-                row |= {"cM from CPU": difference(fits[0], first), "cM between CPU runs": difference(first, second)}
-        rows.append(row)
-        print(row, flush=True)
-    outside.print_table(rows, "scenario")
+    log_stages()
+    yardstick = Yardstick(options.shared)
+    with TemporaryDirectory() as folder:
+        rows = [measure(yardstick, name, options.seed, Path(folder, name)) for name in options.scenarios]
+    show(f"{jax.devices()[0].device_kind} with jax {jax.__version__}", rows)
+
+
+if __name__ == "__main__":
+    main()

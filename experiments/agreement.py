@@ -1,11 +1,8 @@
 """On a fixed order, jaxmap beside R/qtl's est.map and beside NumPyro's NUTS.
 
-python experiments/agreement.py [--store]
-
 `--store` rewrites the calls and R/qtl's answers that the tests read.
 """
 
-import argparse
 import json
 import subprocess
 from pathlib import Path
@@ -20,6 +17,7 @@ from numpyro.diagnostics import effective_sample_size
 from numpyro.infer import MCMC, NUTS
 
 import jaxmap
+from experiments.common import parser
 from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
 from jaxmap.sampler.rates import ERROR_LOG_MEAN, GAP_LOG_MEAN, GRID, LOG_MEAN_RANGE, LOG_SHAPE_SD, prior_weights
 
@@ -84,7 +82,7 @@ def est_map(calls: np.ndarray, cross: str) -> tuple[list[dict], str]:
 def beside_rqtl(store: bool) -> None:
     print("| cross | π | R/qtl routine | its log-likelihood | ours at its map | ours at our map | largest gap, cM |")
     print("| --- " * 7 + "|")
-    stored = {"recipe": "python experiments/agreement.py --store", "crosses": {}}
+    stored = {"recipe": "python -m experiments.agreement --store", "crosses": {}}
     for cross in CROSSES:
         genotypes = simulated(cross, 100, POSITIONS)
         if cross == "f2":  # one dominant marker of each kind
@@ -146,9 +144,9 @@ def beside_nuts() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--store", action="store_true")
-    beside_rqtl(parser.parse_args().store)
+    arguments = parser(__doc__)
+    arguments.add_argument("--store", action="store_true")
+    beside_rqtl(arguments.parse_args().store)
     beside_nuts()
 
 

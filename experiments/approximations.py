@@ -1,7 +1,4 @@
-"""How far the default sampler's approximations move what it draws from, each against float64 without it.
-
-python experiments/approximations.py
-"""
+"""How far the default sampler's approximations move what it draws from, each against float64 without it."""
 
 import jax
 import numpy as np

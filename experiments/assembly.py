@@ -1,8 +1,5 @@
 """How well `jaxmap.compare` finds planted faults in an assembly, and anchors the maize assembly cut into contigs.
 
-    python experiments/assembly.py planted [--seeds 4] [--assemblies 25]
-    python experiments/assembly.py maize FOLDER_OF_REAL_SETS [--calls]
-
 The fit never sees physical positions, so each fit serves many assemblies.
 """
 
@@ -16,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import jaxmap
+from experiments.common import parser
 
 CM = 5.0
 CHROMOSOMES = 5
@@ -117,7 +115,7 @@ def run_planted(options: argparse.Namespace) -> None:
 
 def run_maize(options: argparse.Namespace) -> None:
     """Shares of all the base pairs. A group's chromosome and direction are those of most of its markers."""
-    folder = options.folder / "maize_gbs_f2"
+    folder = options.shared / "data" / "real" / "maize_gbs_f2"
     if options.calls:
         reference = pd.read_csv(folder / "reference.csv").rename(columns={"chrom": "contig"})
         fit = cached(options.cache, "maize", jaxmap.read(folder / "genotypes.csv.gz"), 0, cross="f2")
@@ -145,14 +143,17 @@ def run_maize(options: argparse.Namespace) -> None:
         print(f"| {megabases} Mb | {len(contigs):,} | {' | '.join(shares)} | {len(found.conflicts)} |")
 
 
+def main() -> None:
+    arguments = parser(__doc__, shared=True)
+    arguments.add_argument("study", choices=("planted", "maize"))
+    arguments.add_argument("--seeds", type=int, default=4)
+    arguments.add_argument("--first-seed", type=int, default=1)
+    arguments.add_argument("--assemblies", type=int, default=25)
+    arguments.add_argument("--calls", action="store_true", help="map the maize from hard calls, not from its reads")
+    arguments.add_argument("--cache", type=Path, help="a folder that keeps the fits between runs")
+    options = arguments.parse_args()
+    {"planted": run_planted, "maize": run_maize}[options.study](options)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("study", choices=("planted", "maize"))
-    parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--seeds", type=int, default=4)
-    parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--assemblies", type=int, default=25)
-    parser.add_argument("--calls", action="store_true", help="map the maize from hard calls, not from its reads")
-    parser.add_argument("--cache", type=Path, help="a folder that keeps the fits between runs")
-    arguments = parser.parse_args()
-    {"planted": run_planted, "maize": run_maize}[arguments.study](arguments)
+    main()

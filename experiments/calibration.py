@@ -1,11 +1,8 @@
 """Coverage of the reported intervals and order probabilities, on data sets drawn from the default model's prior.
 
-python experiments/calibration.py [--sets 500] [--cross dh f2 cp]
-
 Every chain starts from random loci, knowing nothing of the truth, and stops by the rule of `jaxmap.fit`.
 """
 
-import argparse
 from collections import Counter
 from operator import itemgetter
 
@@ -13,6 +10,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from experiments.common import parser
 from jaxmap.chains.convergence import diagnose
 from jaxmap.chains.run import KEPT_DRAWS, ROUNDS
 from jaxmap.chains.shapes import Shape
@@ -120,13 +118,13 @@ def scored(truth, draws, evidence, diagnostics, cross, rng):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=500)
-    parser.add_argument("--cross", nargs="+", default=["dh", "f2", "cp"])
-    arguments = parser.parse_args()
-    for seed, cross in enumerate(map(cross_named, arguments.cross)):
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", type=int, default=500)
+    arguments.add_argument("--cross", nargs="+", default=["dh", "f2", "cp"])
+    options = arguments.parse_args()
+    for seed, cross in enumerate(map(cross_named, options.cross)):
         rng = np.random.default_rng(seed)
-        report(cross, [scored(*data, cross, rng) for data in list(sampled(cross, arguments.sets, rng))])
+        report(cross, [scored(*data, cross, rng) for data in list(sampled(cross, options.sets, rng))])
 
 
 def report(cross, results) -> None:

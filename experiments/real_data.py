@@ -1,7 +1,5 @@
 """Maps of public populations, with only the cross given, scored against their reference maps or assemblies.
 
-    python experiments/real_data.py [--given-groups] [SET ...]
-
 With --given-groups the reference's chromosomes are given, as they were to the peers whose orders these are set beside.
 """
 
@@ -9,10 +7,10 @@ from __future__ import annotations
 
 import time
 
-import outside
 import pandas as pd
 
 import jaxmap
+from experiments.common import Yardstick, parser, show, unconverged
 
 CROSSES = {
     "arabidopsis_cvicol_ril": "f6",
@@ -28,19 +26,24 @@ CROSSES = {
     "wheat_dh": "dh",
 }
 
-if __name__ == "__main__":
-    parser = outside.parser(__doc__)
-    parser.add_argument("sets", nargs="*", default=list(CROSSES))
-    parser.add_argument("--given-groups", action="store_true")
-    options = parser.parse_args()
-    score, rows = outside.yardstick(options.shared).score.score, []
+
+def main() -> None:
+    arguments = parser(__doc__, shared=True)
+    arguments.add_argument("sets", nargs="*", default=list(CROSSES))
+    arguments.add_argument("--given-groups", action="store_true")
+    options = arguments.parse_args()
+    yardstick, rows = Yardstick(options.shared), []
     for name in options.sets:
         folder = options.shared / "data" / "real" / name
         reference = pd.read_csv(folder / "reference.csv")
         groups = reference[["marker", "chrom"]].dropna() if options.given_groups else None
         genotypes, start = jaxmap.read(folder / "genotypes.csv.gz"), time.perf_counter()
         fit = jaxmap.fit(genotypes, 0, cross=CROSSES[name], groups=groups)
-        rows.append({"set": name, "fit seconds": time.perf_counter() - start, **score(fit.map, reference)})
-        rows[-1]["unconverged"] = sum(not group["diagnostics"]["converged"] for group in fit.summary["groups"])
+        row = {"set": name, "fit seconds": time.perf_counter() - start, "unconverged": unconverged(fit)}
+        rows.append(row | yardstick.score(fit.map, reference))
         print(rows[-1], "left out:", fit.summary["unused"], flush=True)
-    outside.print_table(rows, "set")
+    show("Real populations", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,25 +1,21 @@
 """How time and accuracy change with one thing at a time, on jaxmap's own simulator.
 
-    python experiments/scaling.py [--out DIR] [AXIS ...]
-
 The starting point is 200 doubled haploids at 2,000 markers on two chromosomes of 100 cM, 2% miscoded and 10% missing.
 Each point is a fresh process, and its time is that of `jaxmap.fit` less compiling. Devices are CPU devices.
 """
 
 from __future__ import annotations
 
-import argparse
-import json
 import logging
 import os
-import subprocess
-import sys
 import time
 from logging.handlers import BufferingHandler
+from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+
+from experiments.common import Row, against_truth, parser
 
 START = {"cross": "dh", "markers": 2000, "individuals": 200, "error": 0.02, "missing": 0.1, "chains": 2, "devices": 1}
 AXES = {
@@ -33,7 +29,7 @@ AXES = {
 }
 
 
-def point(cross: str, markers: int, individuals: int, chains: int, devices: int, **noise: float) -> dict[str, float]:
+def point(cross: str, markers: int, individuals: int, chains: int, devices: int, **noise: float) -> Row:
     if devices > 1:
         os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
     import jaxmap.chains.run
@@ -43,21 +39,8 @@ def point(cross: str, markers: int, individuals: int, chains: int, devices: int,
     logging.getLogger("jaxmap").setLevel(logging.INFO)
     start = time.perf_counter()
     fit = jaxmap.fit(population.genotypes, 0, chains=chains)
-    seconds = (
-        time.perf_counter() - start - sum(entry.args[1] for entry in log.buffer if entry.msg.startswith("compiled"))
-    )
-    both = fit.map.dropna(subset="group").merge(population.truth, on="marker", suffixes=("", "_true"))
-    residuals = [
-        group["cM_true"] - np.polyval(np.polyfit(group["cM"], group["cM_true"], 1), group["cM"])
-        for _, group in both.groupby("group")
-    ]
-    return {
-        "seconds": seconds,
-        "groups": len(fit.groups),
-        "placed": len(both) / markers,
-        "length": fit.summary["length"] / population.truth.groupby("chrom")["cM"].agg(np.ptp).sum(),
-        "position error": float(pd.concat(residuals).std()),
-    }
+    compiling = sum(entry.args[1] for entry in log.buffer if entry.msg.startswith("compiled"))
+    return {"seconds": time.perf_counter() - start - compiling, **against_truth(fit.map, population.truth)}
 
 
 def plot(table: pd.DataFrame, path: Path) -> None:
@@ -81,21 +64,20 @@ def plot(table: pd.DataFrame, path: Path) -> None:
     figure.savefig(path, dpi=80)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("axes", nargs="*", default=list(AXES))
-    parser.add_argument("--out", type=Path, default=Path("jaxmap-out"))
-    parser.add_argument("--point", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.point:
-        print(json.dumps(point(**json.loads(options.point))))
-        sys.exit()
-    rows = []
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("axes", nargs="*", default=list(AXES))
+    arguments.add_argument("--out", type=Path, default=Path("jaxmap-out"))
+    options, rows = arguments.parse_args(), []
     for axis in options.axes:
         for value in AXES[axis]:
-            printed = subprocess.check_output([sys.executable, __file__, "--point", json.dumps(START | {axis: value})])
-            rows.append({"axis": axis, "value": value, **json.loads(printed)})
+            with get_context("spawn").Pool(1) as fresh:
+                rows.append({"axis": axis, "value": value, **fresh.apply(point, kwds=START | {axis: value})})
             print(rows[-1], flush=True)
     options.out.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(rows).to_csv(options.out / "scaling.csv", index=False)
     plot(pd.DataFrame(rows), options.out / "scaling.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,52 +1,42 @@
 """Maps from read counts and from outbred families, scored by the independent yardstick.
 
-    python experiments/sequencing.py [--shared DIR] [--seeds 101 102 103] [PART ...]
-
 The parts are lowdepth, outbred, fish, maize, cranberry, manuka and intermated. Only the last runs without the folder of
 third-party data. Each line gives the CPU seconds of the fit, compiling included where it was needed.
 """
 
 from __future__ import annotations
 
-import argparse
-import sys
-import tempfile
 import time
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import jaxmap
+from experiments.common import Yardstick, against_truth, parser, unconverged
 from jaxmap.fitted.fit import Fit
 from jaxmap.formats.evidence import calls_from_likelihoods, likelihoods_from_reads
 from jaxmap.genotypes import Genotypes
 
 
-def scored(label: str, genotypes: Genotypes, cross: str, reference: pd.DataFrame) -> Fit:
+def scored(yardstick: Yardstick, label: str, genotypes: Genotypes, cross: str, reference: pd.DataFrame) -> Fit:
     start = time.process_time()
     fit = jaxmap.fit(genotypes, 0, cross=cross)
     seconds, summary = time.process_time() - start, fit.summary
-    figures = import_module("score").score(fit.map, reference) | {"cM": summary["length"]}
+    figures = yardstick.score(fit.map, reference) | {"cM": summary["length"]}
     if cross == "cp":
         figures["female/male"] = round(summary["length_female"] / summary["length_male"], 2)
-    figures["unconverged"] = sum(not group["diagnostics"]["converged"] for group in summary["groups"])
+    figures["unconverged"] = unconverged(fit)
     print(f"{label}: {seconds:.0f} s", *(f"{name} {value}" for name, value in figures.items()), sep=", ", flush=True)
     return fit
 
 
-def simulated(name: str, seed: int) -> None:
-    yardstick = import_module("simulate")
-    scenario = yardstick.SCENARIOS[name]
-    with tempfile.TemporaryDirectory() as folder:
-        yardstick.write(scenario, seed, Path(folder))
-        genotypes = jaxmap.read(Path(folder) / "genotypes.vcf", cross=scenario.cross, parents=["P1", "P2"])
-        scored(f"{name} {seed}", genotypes, scenario.cross, pd.read_csv(Path(folder) / "truth.csv"))
+def simulated(yardstick: Yardstick, name: str, seed: int) -> None:
+    scenario, (genotypes, truth) = yardstick.scenarios[name], yardstick.population(name, seed)
+    scored(yardstick, f"{name} {seed}", genotypes, scenario.cross, truth)
     if not scenario.biased:
-        print("  oracle: misordered", import_module("oracle").limit(scenario, seed))
+        print("  oracle: misordered", yardstick.oracle(scenario, seed))
 
 
 def crossovers_along_assembly(genotypes: Genotypes, rows: np.ndarray, window: int) -> float:
@@ -61,11 +51,11 @@ def crossovers_along_assembly(genotypes: Genotypes, rows: np.ndarray, window: in
     return total
 
 
-def maize(folder: Path) -> None:
+def maize(yardstick: Yardstick, folder: Path) -> None:
     reference = pd.read_csv(folder / "reference.csv")
     genotypes = jaxmap.read(folder / "original.vcf.gz", cross="f2", parents=["HincII_B73", "HincII_CG"])
     assert genotypes.reads is not None
-    fit = scored("maize from reads", genotypes, "f2", reference)
+    fit = scored(yardstick, "maize from reads", genotypes, "f2", reference)
     print("  left out:", fit.individuals.query("~used")[["id", "note"]].to_numpy().tolist(), fit.summary["reads"])
     for window in (7, 11, 15, 21):
         count = crossovers_along_assembly(genotypes, fit.evidence.individuals, window)
@@ -73,13 +63,13 @@ def maize(folder: Path) -> None:
     share = 2 / genotypes.reads.sum(-1).mean()
     reads = np.random.default_rng(0).binomial(genotypes.reads, share).astype(np.uint8)
     thinned = replace(genotypes, reads=reads, calls=calls_from_likelihoods(likelihoods_from_reads(reads)))
-    scored("maize thinned to 2 reads", thinned, "f2", reference)
-    scored("maize from hard calls", jaxmap.read(folder / "genotypes.csv.gz"), "f2", reference)
+    scored(yardstick, "maize thinned to 2 reads", thinned, "f2", reference)
+    scored(yardstick, "maize from hard calls", jaxmap.read(folder / "genotypes.csv.gz"), "f2", reference)
 
 
-def cranberry(folder: Path) -> None:
+def cranberry(yardstick: Yardstick, folder: Path) -> None:
     genotypes, reference = jaxmap.read(folder / "genotypes.csv.gz"), pd.read_csv(folder / "reference.csv")
-    fit = scored("cranberry", genotypes, "cp", reference)
+    fit = scored(yardstick, "cranberry", genotypes, "cp", reference)
     theirs = reference.merge(pd.read_csv(folder / "phase.csv"))
     table = theirs.merge(fit.map.dropna(subset="group"), on="marker", suffixes=("_theirs", ""))
     table["column"] = pd.Index(genotypes.markers).get_indexer(table["marker"])
@@ -110,9 +100,9 @@ def cranberry(folder: Path) -> None:
     print((50 * used.groupby(pd.qcut(used["error"], 4), observed=True)["crossovers"].mean()).round().tolist())
 
 
-def manuka(folder: Path) -> None:
+def manuka(yardstick: Yardstick, folder: Path) -> None:
     genotypes = jaxmap.read(folder / "original.vcf.gz", cross="cp", parents=["P2_S1,P2_S2", "P1_S1,P1_S2"])
-    table = scored("manuka", genotypes, "cp", pd.read_csv(folder / "reference.csv")).map
+    table = scored(yardstick, "manuka", genotypes, "cp", pd.read_csv(folder / "reference.csv")).map
     main = table[table["group"] == "LG1"]
     rank = abs(main["cM"].corr(main["bp"].astype(float), method="spearman"))
     print(f"  LG1: {len(main) / len(table):.1%} of markers, {main['cM'].max():.0f} cM, rank correlation {rank:.3f}")
@@ -122,33 +112,30 @@ def intermated(seeds: list[int]) -> None:
     for cross in ("ail6", "iril6"):
         for seed in seeds:
             population = jaxmap.simulate(cross, 200, 600, 2, seed=seed)
-            summary = jaxmap.fit(population.genotypes, 0).summary
-            ratio = summary["length"] / population.truth.groupby("chrom")["cM"].agg(np.ptp).sum()
-            print(f"{cross} {seed}: groups {len(summary['groups'])}, length {ratio:.3f}", flush=True)
+            print(
+                f"{cross} {seed}:", against_truth(jaxmap.fit(population.genotypes, 0).map, population.truth), flush=True
+            )
+
+
+REAL = {"maize": (maize, "maize_gbs_f2"), "cranberry": (cranberry, "cranberry_cp"), "manuka": (manuka, "manuka_gbs_cp")}
 
 
 def main() -> None:
-    real: dict[str, Any] = {
-        "maize": (maize, "maize_gbs_f2"),
-        "cranberry": (cranberry, "cranberry_cp"),
-        "manuka": (manuka, "manuka_gbs_cp"),
-    }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["lowdepth", "outbred", "fish", *real, "intermated"])
-    parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
-    options = parser.parse_args()
-    sys.path.insert(0, str(options.shared / "yardstick"))
+    arguments = parser(__doc__, shared=True)
+    arguments.add_argument("parts", nargs="*", default=["lowdepth", "outbred", "fish", *REAL, "intermated"])
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    options = arguments.parse_args()
     for part in options.parts:
         if part == "intermated":
             intermated(options.seeds)
-        elif not options.shared.is_dir():
-            print(f"{part}: skipped, since {options.shared} is absent")
-        elif part in real:
-            real[part][0](options.shared / "data" / "real" / real[part][1])
+        elif not Yardstick.is_in(options.shared):
+            print(f"{part}: skipped, since {options.shared} has no yardstick")
+        elif part in REAL:
+            study, name = REAL[part]
+            study(Yardstick(options.shared), options.shared / "data" / "real" / name)
         else:
             for seed in options.seeds:
-                simulated(part, seed)
+                simulated(Yardstick(options.shared), part, seed)
 
 
 if __name__ == "__main__":

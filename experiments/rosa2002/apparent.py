@@ -1,12 +1,10 @@
 """Figures 1 and 2: the mean and variance of apparent recombination, formula against simulation."""
 
-import sys
-
 import numpy as np
 from matplotlib.figure import Figure
 
 import jaxmap
-from experiments.rosa2002.common import show
+from experiments.common import parser, show
 
 FRACTIONS, ERRORS, LINES = (0.01, 0.05, 0.1, 0.2, 0.4), np.linspace(0, 0.1, 6), 20_000
 
@@ -24,7 +22,10 @@ def observed(theta, pi, seed):
     return events.mean(), events.var(ddof=1)
 
 
-def main(picture=None):
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("picture", nargs="?", help="a file for the figure")
+    picture = arguments.parse_args().picture
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     axes, rows = figure.subplots(1, 2), []
     for number, theta in enumerate(FRACTIONS):
@@ -44,4 +45,4 @@ def main(picture=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

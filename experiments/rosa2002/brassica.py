@@ -1,20 +1,20 @@
-"""Linkage group 9 of Brassica napus, under both models. The argument is the folder of the data."""
+"""Linkage group 9 of Brassica napus, under both models."""
 
-import sys
-from pathlib import Path
 from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
 
 import jaxmap
-from experiments.rosa2002.common import fitted, listed_orders, show
+from experiments.common import parser, show
+from experiments.rosa2002.common import fitted, listed_orders
 from experiments.rosa2002.example1 import log10_harmonic_means
 
 
-def main(folder="../shared/data/real/brassica_lg9_dh"):
-    published = pd.read_csv(Path(folder) / "reference.csv").sort_values("cM")
-    letters = pd.read_csv(Path(folder) / "genotypes.csv.gz", index_col=0)[published["marker"]].to_numpy()
+def main():
+    folder = parser(__doc__, shared=True).parse_args().shared / "data" / "real" / "brassica_lg9_dh"
+    published = pd.read_csv(folder / "reference.csv").sort_values("cM")
+    letters = pd.read_csv(folder / "genotypes.csv.gz", index_col=0)[published["marker"]].to_numpy()
     calls = np.select([letters == "A", letters == "B"], [0, 1], np.nan)
     print(f"Markers A to {ascii_uppercase[len(published) - 1]} are in the published order, {published['cM'].max()} cM.")
     for miscoding in (False, True):
@@ -28,4 +28,4 @@ def main(folder="../shared/data/real/brassica_lg9_dh"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

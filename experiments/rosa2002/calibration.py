@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.stats import beta
 
-from experiments.rosa2002.common import order_shares, show, simulated, team_for, unmirrored
+from experiments.common import show
+from experiments.rosa2002.common import order_shares, simulated, team_for, unmirrored
 from jaxmap.crosses import MAP_FUNCTIONS, cross_named
 from jaxmap.posterior.draws import compact
 from jaxmap.posterior.group import GroupPosterior

@@ -3,10 +3,10 @@
 from string import ascii_uppercase
 
 import numpy as np
-import pandas as pd
 
 from jaxmap.crosses import cross_named
 from jaxmap.genotypes import AA, BB, Genotypes
+from jaxmap.job import USUAL_CHAINS
 from jaxmap.posterior.orders import numbered_orders
 from jaxmap.rosa import RosaPrior, fit_rosa
 from jaxmap.rosa.prior import tabulated
@@ -29,11 +29,10 @@ def genotypes_of(calls, names=ascii_uppercase):
     return Genotypes(coded, np.array(list(names[: calls.shape[1]]), object), lines, "dh")
 
 
-def fitted(calls, seed=0, names=ascii_uppercase, **prior):
+def fitted(calls, seed=0, names=ascii_uppercase, cross="dh", **prior):
     """At the defaults of `--model rosa`."""
-    return fit_rosa(
-        genotypes_of(calls, names), cross_named("dh"), seed, {"map_function": "haldane"}, RosaPrior(**prior)
-    )
+    settings = {"map_function": "haldane", "key": seed, "model": "rosa", "chains": USUAL_CHAINS["rosa"]}
+    return fit_rosa(genotypes_of(calls, names), cross_named(cross), settings, RosaPrior(**prior))
 
 
 def group_of(calls):
@@ -61,7 +60,3 @@ def listed_orders(fit):
     """The rows of `orders.csv`, as the markers of each order with its probability."""
     orders = fit.tables["orders"].groupby("order")
     return {unmirrored(rows["marker"]): rows["probability"].iloc[0] for _, rows in orders}
-
-
-def show(title, table, digits=3):
-    print(f"\n{title}\n{pd.DataFrame(table).round(digits).to_string(index=False)}", flush=True)

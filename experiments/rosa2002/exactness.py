@@ -4,7 +4,8 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, fitted, listed_orders, show, simulated
+from experiments.common import show
+from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, fitted, listed_orders, simulated
 from experiments.rosa2002.quadrature import exact, total_variation
 from jaxmap.rosa import RosaPrior
 

@@ -5,7 +5,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 import jaxmap
-from experiments.rosa2002.common import EXAMPLE_1, fitted, listed_orders, show, simulated, team_for
+from experiments.common import show
+from experiments.rosa2002.common import EXAMPLE_1, fitted, listed_orders, simulated, team_for
 from jaxmap.rosa import RosaPrior
 from jaxmap.sampler.pinned import log_likelihood
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from experiments.rosa2002.common import EXAMPLE_2, order_shares, show, simulated, team_for
+from experiments.common import show
+from experiments.rosa2002.common import EXAMPLE_2, order_shares, simulated, team_for
 from jaxmap.rosa import RosaPrior
 from jaxmap.rosa.sampling import FIRST_ROUND, WARM_UP, lengths_of
 

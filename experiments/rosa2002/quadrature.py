@@ -25,9 +25,9 @@ def _nodes(count, top, shapes):
     root = (unit + 1) / 2 * np.sqrt(top)
     a, b = shapes
     scale = quad(lambda x: x ** (a - 1) * (1 - x) ** (b - 1), 0, 0.5)[0]
-    return root**2, np.log(weights * root * np.sqrt(top) / scale) + (a - 1) * np.log(root**2) + (b - 1) * np.log1p(
-        -(root**2)
-    )
+    nodes = root**2
+    log_prior = (a - 1) * np.log(nodes) + (b - 1) * np.log1p(-nodes) - np.log(scale)
+    return nodes, np.log(weights * root * np.sqrt(top)) + log_prior
 
 
 def _ceiling(calls, one, other):

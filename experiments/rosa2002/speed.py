@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, show, simulated, team_for
+from experiments.common import show
+from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, simulated, team_for
 from jaxmap.chains import device
 from jaxmap.chains.convergence import r_hat_and_ess
 from jaxmap.posterior.orders import numbered_orders

@@ -1,7 +1,6 @@
 """The populations and conversions that these experiments share. Run each as `python -m experiments.wang2016.NAME`."""
 
 import numpy as np
-import pandas as pd
 
 import jaxmap
 from jaxmap.genotypes import AA, AB, BB
@@ -36,7 +35,3 @@ def barley_population(seed, even=True, **options):
 def scores_of(genotypes):
     calls = genotypes.calls.T
     return centred(np.select([calls == AA, calls == AB, calls == BB], [0, 1, 2], np.nan))
-
-
-def show(title, table, digits=3):
-    print(f"\n{title}\n{pd.DataFrame(table).round(digits).to_string()}", flush=True)

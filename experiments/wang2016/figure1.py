@@ -1,6 +1,5 @@
 """Figure 1 and Table 4: which markers the graph, the spanning tree, stress and the sampler pick out."""
 
-import argparse
 from pathlib import Path
 
 import networkx as nx
@@ -9,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import jaxmap
-from experiments.wang2016.common import PLANTED, paper_population, scores_of, show
+from experiments.common import parser, show
+from experiments.wang2016.common import PLANTED, paper_population, scores_of
 from jaxmap.graph.stress import neighbour_stress
 
 
@@ -52,11 +52,11 @@ def side_by_side(table, path):
     figure.savefig(path, dpi=110)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=20)
-    parser.add_argument("--out", type=Path, help="a folder for the first replicate's graph and pictures")
-    options = parser.parse_args()
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--replicates", type=int, default=20)
+    arguments.add_argument("--out", type=Path, help="a folder for the first replicate's graph and pictures")
+    options = arguments.parse_args()
     tables, graphs = zip(*(verdicts(paper_population(seed)) for seed in range(options.replicates)), strict=True)
     columns = ["planted", "cM", "stress", "flank_correlation", "error", "PGM", "MST"]
     show("Table 4: the six most stressed markers of the first replicate", tables[0].nlargest(6, "stress")[columns])
@@ -67,3 +67,7 @@ if __name__ == "__main__":
     if options.out:
         graphs[0].save(options.out)
         side_by_side(tables[0], options.out / "methods.png")
+
+
+if __name__ == "__main__":
+    main()

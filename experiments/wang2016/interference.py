@@ -1,13 +1,12 @@
 """The paper's open question: how the graph and the sampler, which both assume no interference, fare under it."""
 
-import argparse
-
 import numpy as np
 import pandas as pd
 from scipy.stats import kendalltau
 
 import jaxmap
-from experiments.wang2016.common import barley_population, paper_population, planted_errors, scores_of, show
+from experiments.common import parser, show
+from experiments.wang2016.common import barley_population, paper_population, planted_errors, scores_of
 from experiments.wang2016.translocations import judged
 from jaxmap.graph.framework import group_graph
 from jaxmap.graph.translocation import find_translocation
@@ -51,10 +50,10 @@ def sampler_figures(population, errors):
     }
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=5, help="replicates for the sampler; the graph gets 20")
-    fits = parser.parse_args().fits
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--fits", type=int, default=5, help="replicates for the sampler; the graph gets 20")
+    fits = arguments.parse_args().fits
     graphs, samplers, crosses = {}, {}, {}
     for name, shape in SHAPES.items():
         designs = {
@@ -69,3 +68,7 @@ if __name__ == "__main__":
     show("The graph", pd.DataFrame(graphs).T.sort_index(level=0, sort_remaining=False))
     show("The sampler", pd.DataFrame(samplers).T.sort_index(level=0, sort_remaining=False), 4)
     show("Translocations, of 20", pd.DataFrame(crosses).T)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,5 @@
 """`jaxmap.pc_stable` against causal-learn: the same skeleton on 50 data sets, and the time. Needs the `peers` extra."""
 
-import argparse
 import time
 
 import numpy as np
@@ -9,7 +8,8 @@ from causallearn.utils.cit import CIT
 from causallearn.utils.PCUtils.SkeletonDiscovery import skeleton_discovery
 
 import jaxmap
-from experiments.wang2016.common import paper_population, scores_of, show
+from experiments.common import parser, show
+from experiments.wang2016.common import paper_population, scores_of
 from jaxmap.graph.correlation import first_copies
 
 
@@ -85,8 +85,12 @@ def scale():
     show("2,000 markers × 300 lines, with compiling", pd.DataFrame({k: timed(ours, v)[1] for k, v in tables.items()}).T)
 
 
-if __name__ == "__main__":
+def main():
     parts = {"agreement": agreement, "speed": speed, "scale": scale}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    arguments = parser(__doc__)
+    arguments.add_argument("part", choices=parts)
+    parts[arguments.parse_args().part]()
+
+
+if __name__ == "__main__":
+    main()

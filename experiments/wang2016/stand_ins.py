@@ -1,6 +1,5 @@
 """Simulated stand-ins for the paper's cucumber and barley data, and how α changes the grouping."""
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,8 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 import jaxmap
-from experiments.wang2016.common import barley_population, scores_of, show
+from experiments.common import parser, show
+from experiments.wang2016.common import barley_population, scores_of
 from jaxmap.graph.correlation import correlate
 
 
@@ -75,10 +75,14 @@ def alpha_and_grouping():
     show("Seven chromosomes: means of five populations", means, 2)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, help="a folder for the graphs")
-    out = parser.parse_args().out
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--out", type=Path, help="a folder for the graphs")
+    out = arguments.parse_args().out
     cucumber(out)
     barley(out)
     alpha_and_grouping()
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import jaxmap
-from experiments.wang2016.common import show
+from experiments.common import show
 from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.genotypes import BB
 from jaxmap.graph.partial import partial_correlations

@@ -1,13 +1,11 @@
 """The translocation check on stand-ins for the barley data, on ordinary populations and on the real chromosomes."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import jaxmap
-from experiments.wang2016.common import barley_population, scores_of, show
+from experiments.common import parser, show
+from experiments.wang2016.common import barley_population, scores_of
 from jaxmap.graph.correlation import centred
 from jaxmap.graph.translocation import Translocation, find_translocation
 
@@ -100,14 +98,19 @@ def real_chromosomes(folder):
     show("Real chromosomes", pd.DataFrame(rows).T)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real", type=Path, help="the folder of real data sets")
-    parser.add_argument("--fit", action="store_true", help="also run the barley stand-ins through `jaxmap.fit`")
-    options = parser.parse_args()
+def main():
+    arguments = parser(__doc__, shared=True)
+    arguments.add_argument("--fit", action="store_true", help="also run the barley stand-ins through `jaxmap.fit`")
+    options = arguments.parse_args()
     power()
     false_alarms()
-    if options.real:
-        real_chromosomes(options.real)
+    if (real := options.shared / "data" / "real").is_dir():
+        real_chromosomes(real)
+    else:
+        print(f"\nReal chromosomes: skipped, since {real} is absent")
     if options.fit:
         through_fit()
+
+
+if __name__ == "__main__":
+    main()
