@@ -16,6 +16,7 @@ SWAPPED = np.array([MISSING, BB, AB, NOT_AA, AA, AA | BB, NOT_BB, AA | AB | BB],
 
 # At an outbred marker of stated segregation, the bits are the mother's allele (A or B) with the father's (C or D).
 AC, AD, BC, BD = 1, 2, 4, 8
+ANY_OUTBRED = AC | AD | BC | BD
 OUTBRED_CALLS = {
     "abxcd": {"ac": AC, "ad": AD, "bc": BC, "bd": BD},
     "efxeg": {"ee": AC, "eg": AD, "ef": BC, "fg": BD},
@@ -23,6 +24,11 @@ OUTBRED_CALLS = {
     "lmxll": {"ll": AC | AD, "lm": BC | BD},
     "nnxnp": {"nn": AC | BC, "np": AD | BD},
 }
+FOUR_WAY_CALLS = (  # R/qtl's codes 1 to 14
+    *(AC, BC, AD, BD),
+    *(AC | AD, BC | BD, AC | BC, AD | BD, AC | BD, AD | BC),
+    *(ANY_OUTBRED ^ call for call in (AC, BC, AD, BD)),
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from jaxmap.exports.family import Family
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, OUTBRED_CALLS, SWAPPED
+from jaxmap.genotypes import AA, AB, AC, AD, ANY_OUTBRED, BB, BC, BD, MISSING, OUTBRED_CALLS, SWAPPED
 
 _STATES = (AC, AD, BC, BD)
-_ANY = AC | AD | BC | BD
 _MOST_LOST = 0.25  # the share of a marker's calls that its own type's codes may fail to express
 
 
@@ -39,7 +38,7 @@ def typed_calls(family: Family) -> tuple[np.ndarray, np.ndarray]:
         if name != "hkxhk":
             dosages = np.where((dosages == BB).sum(0) > (dosages == AA).sum(0), SWAPPED[dosages], dosages)
         sets = np.bitwise_or.reduce([(np.arange(8) & bit > 0) * s for bit, s in zip((AA, AB, BB), states, strict=True)])
-        calls[:, markers] = np.where(sets == _ANY, MISSING, sets).astype(np.int8)[dosages]
+        calls[:, markers] = np.where(sets == ANY_OUTBRED, MISSING, sets).astype(np.int8)[dosages]
     return calls, types
 
 

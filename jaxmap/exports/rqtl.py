@@ -12,10 +12,10 @@ import pandas as pd
 from jaxmap.exports import outbred
 from jaxmap.exports.family import Family
 from jaxmap.exports.table import LETTER_OF_CALL, write_rows
-from jaxmap.genotypes import AC, AD, BB, BC, BD
+from jaxmap.genotypes import BB, FOUR_WAY_CALLS
 
-_FOUR_WAY = (AC, BC, AD, BD, AC | AD, BC | BD, AC | BC, AD | BD, AC | BD, AD | BC, 15 - AC, 15 - BC, 15 - AD, 15 - BD)
-_NUMBER_OF_CALL = np.array([str(_FOUR_WAY.index(call) + 1) if call in _FOUR_WAY else "-" for call in range(16)], object)
+_NUMBER_OF_CALL = np.full(16, "-", object)
+_NUMBER_OF_CALL[list(FOUR_WAY_CALLS)] = [str(code) for code, _ in enumerate(FOUR_WAY_CALLS, 1)]
 _TWO_STATE_TYPES = {"dh": "dh", "hap": "haploid", "ril": "riself", "risib": "risib"}
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB
+from jaxmap.genotypes import AA, AB, AC, AD, ANY_OUTBRED, BB, BC, BD, MISSING, NOT_AA, NOT_BB
 
 RARE = 0.1
 """An allele that fewer of the called offspring carry is an error. In a full-sib family half of them carry each."""
@@ -68,7 +68,7 @@ def outbred_site(
     a, b, c, d = matings[best]
     segregation = "nnxnp" if a == b else "lmxll" if c == d else "efxeg" if a == c else "abxcd"
     known = not np.isclose(mother[a, b] + father[c, d], mother[c, d] + father[a, b])
-    return Outbred(segregation, np.where(bits == AC | AD | BC | BD, MISSING, bits).astype(np.int8)[seen], known)
+    return Outbred(segregation, np.where(bits == ANY_OUTBRED, MISSING, bits).astype(np.int8)[seen], known)
 
 
 @cache

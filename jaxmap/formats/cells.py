@@ -60,7 +60,7 @@ class Cells:
 
     def sample(self, size: int) -> Cells:
         """At most `size` rows and columns, evenly spread. The counts stay those of the whole."""
-        where = np.ix_(*(np.linspace(0, length - 1, min(length, size)).astype(int) for length in self.indices.shape))
+        where = evenly_spread(self.indices.shape, size)
         return Cells(
             self.indices[where], self.codes, self.counts, None if self.fractions is None else self.fractions[where]
         )
@@ -70,6 +70,11 @@ class Cells:
         for rows in row_blocks(self.indices):
             indices[:, rows] = self.indices[rows].T
         return Cells(indices, self.codes, self.counts, None if self.fractions is None else self.fractions.T)
+
+
+def evenly_spread(shape: tuple[int, ...], size: int) -> tuple[np.ndarray, ...]:
+    """An index to at most `size` places along each axis."""
+    return np.ix_(*(np.linspace(0, length - 1, min(length, size)).astype(int) for length in shape))
 
 
 def row_blocks(array: np.ndarray) -> Iterator[slice]:

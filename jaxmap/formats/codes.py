@@ -10,15 +10,17 @@ import numpy as np
 
 from jaxmap.crosses import SUPPORTED, cross_named
 from jaxmap.errors import InputError
+from jaxmap.formats import likeness
 from jaxmap.formats.cells import FRACTION, Cells, number, plain_code, row_blocks
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS, Genotypes
+from jaxmap.genotypes import AA, AB, BB, FOUR_WAY_CALLS, LETTERS, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS, Genotypes
 
 # All tables here are in the form that `_folded` gives.
 _MISSING = {"", "-", "--", "na", "nan", "<na>", "#na", "n", "nn", "u", "uu", "?", "??", "*", "_", "null", "none"}
 _MISSING |= {"nc", "nocall", "missing", ".", "..", "\N{EN DASH}", "\N{EM DASH}"}
 _MISSING_NUMBERS = {"9", "-9", "99", "-99", "-999"}
-_LETTERS = {"a": AA, "h": AB, "b": BB, "c": NOT_AA, "d": NOT_BB, "aa": AA, "ab": AB, "ba": AB, "bb": BB}
+_STRAY = 0.002  # a number that is rarer than this, beside the commonest, is a slip
+_LETTER_CALLS = {"a": AA, "h": AB, "b": BB, "c": NOT_AA, "d": NOT_BB, "aa": AA, "ab": AB, "ba": AB, "bb": BB}
 _ALLELE_PAIRS = {"00": AA, "01": AB, "10": AB, "11": BB}
 _ONE_LETTER = {"AA": AA, "Aa": AB, "aA": AB, "aa": BB}
 _OUTBRED = {
@@ -30,20 +32,7 @@ _OUTBRED = {
 _BASES = "acgt"
 _NUCLEOTIDES = {first + second: first + second for first in _BASES for second in _BASES}
 _NUCLEOTIDES |= {base: base * 2 for base in _BASES} | {"r": "ag", "y": "ct", "s": "cg", "w": "at", "k": "gt", "m": "ac"}
-_ANY = AC | AD | BC | BD
-_FOUR_WAY = (
-    AC,
-    BC,
-    AD,
-    BD,
-    AC | AD,
-    BC | BD,
-    AC | BC,
-    AD | BD,
-    AC | BD,
-    AD | BC,
-    *(_ANY ^ c for c in (AC, BC, AD, BD)),
-)
+_OUTBRED_DOSES = {"ll": 0, "nn": 0, "hh": 0, "lm": 2, "np": 2, "kk": 2}
 _DOSAGES = {"0": AA, "1": AB, "2": BB}
 
 
@@ -57,7 +46,7 @@ def kind_of(cell: str, declared: frozenset[str] = frozenset()) -> str:
     if code == FRACTION or code in ("-1", "0", "0.5", "1", "2", "3", "4"):
         return "number"
     if (
-        folded in _LETTERS
+        folded in _LETTER_CALLS
         or folded in _OUTBRED
         or folded in _NUCLEOTIDES
         or (folded in _ALLELE_PAIRS and folded != code)
@@ -102,16 +91,16 @@ class Decoder:
         def explained(known: Mapping[str, object]) -> int:
             return sum(n for code, n in called.items() if _folded(code) in known or _folded(code) in _MISSING)
 
-        known: Mapping[str, object] = max((_LETTERS, _ALLELE_PAIRS, _OUTBRED, _NUCLEOTIDES), key=explained)
+        known: Mapping[str, object] = max((_LETTER_CALLS, _ALLELE_PAIRS, _OUTBRED, _NUCLEOTIDES), key=explained)
         if known is _OUTBRED:
             return self._from_outbred(blank, counts)
         if known is _NUCLEOTIDES:
             return self._from_nucleotides(blank, counts)
         if {"Aa", "aA"} & set(called) and not any("b" in code.lower() for code in called):
-            return replace(blank, calls=self._calls(counts, _ONE_LETTER))
-        return replace(
-            blank, calls=self._calls(counts, _spelled(counts, _LETTERS if known is _LETTERS else _ALLELE_PAIRS))
-        )
+            meanings = _ONE_LETTER
+        else:
+            meanings = _spelled(counts, _LETTER_CALLS if known is _LETTER_CALLS else _ALLELE_PAIRS)
+        return replace(blank, calls=self._calls(counts, meanings))
 
     def _calls(self, counts: Mapping[str, int], meanings: Mapping[str, int]) -> np.ndarray:
         self._refuse_unknown(counts, meanings)
@@ -144,15 +133,15 @@ class Decoder:
         meanings = {}
         for code, call in (self.options.codes or {}).items():
             folded = _folded(str(call).strip())
-            if folded not in _LETTERS and folded not in _MISSING:
+            if folded not in _LETTER_CALLS and folded not in _MISSING:
                 raise InputError(f"--codes: {call!r} is not a call. Give A, H, B, C (not A), D (not B) or - (missing).")
-            meanings[plain_code(str(code))] = _LETTERS.get(folded, MISSING)
-        return _spelled(counts, _LETTERS | {_folded(code): call for code, call in meanings.items()}) | meanings
+            meanings[plain_code(str(code))] = _LETTER_CALLS.get(folded, MISSING)
+        return _spelled(counts, _LETTER_CALLS | {_folded(code): call for code, call in meanings.items()}) | meanings
 
     def _from_numbers(self, blank: Genotypes, counts: Mapping[str, int]) -> Genotypes:
         values = {code for code in counts if code == FRACTION or number(code) is not None}
         if self.options.cross == "cp" and "4" in values and "0" not in values:
-            calls = self._calls(counts, {str(code): call for code, call in enumerate(_FOUR_WAY, 1)})
+            calls = self._calls(counts, {str(code): call for code, call in enumerate(FOUR_WAY_CALLS, 1)})
             segregation = np.full(len(blank.markers), "abxcd", object)
             return replace(
                 blank, calls=calls, segregation=segregation, notes=("Read the codes of an R/qtl 4way cross.",)
@@ -168,13 +157,12 @@ class Decoder:
         if self.in_python and cross is None and AB not in coding.values() and "2" not in values:
             cross = "dh"
         if not self.in_python:
-            letters = {AA: "A", AB: "H", BB: "B"}
-            notes += (f"Read {', '.join(f'{code} as {letters[call]}' for code, call in coding.items())}.",)
+            notes += (f"Read {', '.join(f'{code} as {LETTERS[call]}' for code, call in coding.items())}.",)
         return replace(blank, calls=self._calls(counts, meanings | coding), cross=cross, notes=notes)
 
     def _number_coding(self, values: set[str], counts: Mapping[str, int], source: str) -> dict[str, int]:
         def usual(code: str) -> bool:  # a stray value must be named as unknown, not change what the others mean
-            return code in values and counts[code] >= 0.002 * max(counts[value] for value in values)
+            return code in values and counts[code] >= _STRAY * max(counts[value] for value in values)
 
         if "2" in values and "0" in values and usual("3"):
             raise InputError(
@@ -236,7 +224,7 @@ class Decoder:
     def _from_nucleotides(self, blank: Genotypes, counts: Mapping[str, int]) -> Genotypes:
         """A and B are each marker's two commonest bases in alphabetical order, until parents say whose they are."""
         pairs = {code: _NUCLEOTIDES[_folded(code)] for code in counts if _folded(code) in _NUCLEOTIDES}
-        bases = self._calls(counts, {code: sum({1 << _BASES.index(b) for b in pair}) for code, pair in pairs.items()})
+        bases = self._calls(counts, {code: _base_bits(pair) for code, pair in pairs.items()})
         carriers = np.stack([np.count_nonzero(bases & (1 << base), axis=0) for base in range(4)])
         commonest = np.argsort(-carriers, axis=0, kind="stable")[:2]
         a, b = (1 << np.sort(commonest, axis=0)).astype(np.int8)
@@ -265,22 +253,32 @@ def mostly_unknown(cells: Cells, options: ReadOptions) -> bool:
     return 2 * cells.counts[unknown].sum() > cells.counts.sum()
 
 
-def linkage_scores(cells: Cells, options: ReadOptions) -> np.ndarray:
-    """Some cells as numbers that correlate between linked markers, whatever the layout. NaN is missing."""
-    nucleotides = not options.codes and not {"g", "t", "gg", "tt"}.isdisjoint(map(_folded, cells.codes))
+def likeness_of(cells: Cells, options: ReadOptions) -> likeness.Likeness:
+    """What some of the cells say about the layout, before it is known and they can be decoded."""
+    some = cells.sample(likeness.SAMPLED_LINES)
+    meant = [_folded(str((options.codes or {}).get(code, code))) for code in some.codes]
+    if options.codes or {"g", "t", "gg", "tt"}.isdisjoint(meant):
+        doses = [_dose(code, folded, "Aa" in some.codes) for code, folded in zip(some.codes, meant, strict=True)]
+    else:
+        pairs = [_NUCLEOTIDES.get(folded, "") for folded in meant]
+        if (by_bases := likeness.of_bases(some.through(list(map(_base_bits, pairs))))).clear:
+            return by_bases
+        commonest = "".join(pairs[code] for code in np.argsort(-some.counts))[:1]
+        doses = [pair.count(commonest) if pair else np.nan for pair in pairs]
+    stated = set(map(plain_code, options.missing))
+    values = some.through(np.where([code in stated for code in some.codes], np.nan, doses), np.float32)
+    return likeness.of_doses(values if some.fractions is None else values + some.fractions)
 
-    def score(code: str) -> float:
-        folded = _folded(str((options.codes or {}).get(code, code)))
-        if code in options.missing:
-            return np.nan
-        if nucleotides and folded in _NUCLEOTIDES:
-            return sum(map(_BASES.index, _NUCLEOTIDES[folded]))
-        if call := _ONE_LETTER.get(code if "Aa" in cells.codes else "") or (_LETTERS | _ALLELE_PAIRS).get(folded):
-            return {AA: 0, NOT_BB: 0.7, AB: 1, NOT_AA: 1.3, BB: 2}[call]
-        if folded in _OUTBRED and code not in ("NN", "N/N"):
-            return {"ll": 0, "nn": 0, "hh": 0, "lm": 2, "np": 2, "kk": 2}.get(folded, 1)
-        value = 0 if code == FRACTION else number(code)
-        return value if value is not None and -1 <= value <= 4 else np.nan
 
-    some = cells.sample(300)
-    return some.through(list(map(score, some.codes)), np.float32) + (0 if some.fractions is None else some.fractions)
+def _dose(code: str, folded: str, one_letter: bool) -> float:
+    """A number that rises from one homozygote to the other, or NaN."""
+    if call := (one_letter and _ONE_LETTER.get(code)) or _LETTER_CALLS.get(folded) or _ALLELE_PAIRS.get(folded):
+        return likeness.DOSE_OF_CALL[call]
+    if folded in _OUTBRED and code not in ("NN", "N/N"):
+        return _OUTBRED_DOSES.get(folded, 1)
+    value = 0 if code == FRACTION else number(code)
+    return value if value is not None and -1 <= value <= 4 else np.nan
+
+
+def _base_bits(pair: str) -> int:
+    return sum({1 << _BASES.index(base) for base in pair})

@@ -31,6 +31,8 @@ _WORDS = {
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _WORDS.items()))
 NAME_ROLES = ("id", "individual", "marker")
 POSITION_ROLES = ("chrom", "contig", "cM", "bp", "Mb", "position")
+ROW_NAME = "row name"
+"""The label of an unlabelled column of text beside the names, such as the index that pandas or R writes."""
 _SAMPLED_COLUMNS = 200
 
 
@@ -188,7 +190,7 @@ class _Finder:
         names = next(iter(named + unlabelled), None)
         if names is None and lead and used and not header[used[0]]:
             names = used[0]
-        columns = {place: header[place] or ("row name" if place in used else "") for place in sorted(text - {names})}
+        columns = {place: header[place] or (ROW_NAME if place in used else "") for place in sorted(text - {names})}
         return Margins(header, first_row, names, columns, text_rows, has_header=index is not None)
 
     def leading_blanks(self, header: list[str], body: list[list[str]]) -> int:

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-LAYOUTS = ("markers-in-columns", "markers-in-rows")
+from jaxmap.errors import InputError
+
+IN_COLUMNS, IN_ROWS = LAYOUTS = ("markers-in-columns", "markers-in-rows")
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,7 @@ class ReadOptions:
     """Columns (or rows, where markers are in rows) that hold phenotypes."""
     phenotype_file: Path | None = None
     """A table of phenotypes, joined by individual."""
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, *LAYOUTS):
+            raise InputError(f"Unknown layout {self.layout!r}. Give {' or '.join(LAYOUTS)}.")

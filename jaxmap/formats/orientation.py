@@ -1,14 +1,17 @@
-"""Which way round a table is. A table read the wrong way round still gives a map, so a doubt is never passed over."""
+"""Which way round a table is. A table read the wrong way round still gives a map, so a doubt is never passed over.
+
+Each sign votes: upwards for markers in columns, downwards for markers in rows.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from statistics import NormalDist
-
-import numpy as np
+from dataclasses import dataclass
+from functools import cached_property
 
 from jaxmap.errors import InputError
+from jaxmap.formats.likeness import Likeness
 from jaxmap.formats.margins import role_of
 
 _MARKER_NAME = re.compile(
@@ -18,38 +21,98 @@ _MARKER_NAME = re.compile(
 _INDIVIDUAL_NAME = re.compile(
     r"(i|id|ind|indiv|individual|sample|line|plant|progeny|ril?|dh|(f|bc)\d[\W_])[\W_]?\d", re.I
 )
-_FEWEST = 20
-_RANK = 3  # not the very closest match, which for an individual may be its own replicate
-_LIKE_SIBS = (0.88, 1.1)  # about 1 in theory; markers on one or two chromosomes fall below
-_LINKED = 1.25
+_SLIGHT, _ENOUGH, _STRONG = 1, 2, 3
+_SAMPLED_NAMES = 50
 
 
-def lean_to_columns(corner: str, across: Sequence[str], down: Sequence[str], scores: np.ndarray, source: str) -> int:
-    """Votes for markers in columns, less those against. `scores` are from `linkage_scores`. A close vote is refused."""
-    label = {"id": 1 if corner.lower().strip("#") == "id" else 0, "individual": 2, "marker": -2}.get(
-        role_of(corner) or "", 0
+@dataclass(frozen=True)
+class Signs:
+    corner: str
+    """The heading above the names of the rows."""
+    across: Sequence[str]
+    down: Sequence[str]
+    """A name for each column and row of calls, empty where there is none."""
+    likeness: Likeness
+
+    @cached_property
+    def votes(self) -> dict[str, int]:
+        votes = {
+            f"the heading {self.corner!r}": _heading(self.corner),
+            "the names": _look(self.across) - _look(self.down),
+            "its shape": _outnumbers(self.across, self.down) - _outnumbers(self.down, self.across),
+        }
+        if self.likeness.clear or abs(sum(votes.values())) < _STRONG:
+            votes["linkage among the calls"] = self.likeness.side * (_STRONG if self.likeness.clear else _SLIGHT)
+        return {reason: vote for reason, vote in votes.items() if vote}
+
+    def reasons(self, side: int) -> list[str]:
+        return [reason for reason, vote in self.votes.items() if vote * side > 0]
+
+    @property
+    def lead(self) -> int:
+        return sum(self.votes.values())
+
+    @property
+    def winner(self) -> int:
+        """1 for markers in columns, -1 for markers in rows, and 0 if the vote is close."""
+        needed = _STRONG if self.reasons(1) and self.reasons(-1) else _ENOUGH
+        return 0 if abs(self.lead) < needed else 1 if self.lead > 0 else -1
+
+
+def markers_in_columns(signs: Signs, source: str) -> tuple[bool, list[str]]:
+    """The layout of a table that does not state it, and a note if little shows it. A close vote is refused."""
+    if signs.winner:
+        side = signs.winner
+        if signs.likeness.clear or abs(signs.lead) > _ENOUGH or not signs.likeness.side:
+            return side > 0, []
+        names = "columns" if side > 0 else "rows"
+        return side > 0, [f"Took the {names} for markers{_support(signs.reasons(side))}. If wrong, give --layout."]
+    # The heading `id` often survives transposing. Alone, it counts only where a wrong reading would give no map.
+    if _heading(signs.corner) == _SLIGHT and not signs.reasons(-1) and not signs.likeness.linked:
+        note = f"Only the heading {signs.corner!r} says that rows are individuals. If they are not, give --layout."
+        return True, [note]
+    raise _either_way(signs, signs.reasons(1), signs.reasons(-1), source)
+
+
+def check_positions(signs: Signs, in_columns: bool, source: str) -> None:
+    """Refuse the layout that positions imply if it is in doubt, since a trait too may be named "position" or "cm"."""
+    side = 1 if in_columns else -1
+    denied_by_calls = signs.likeness.clear and signs.likeness.side != side
+    if denied_by_calls or -side * signs.lead >= _STRONG:
+        implied, denied = ["what seem to be positions; name a trait with --phenotype-columns"], signs.reasons(-side)
+        raise _either_way(signs, *((implied, denied) if in_columns else (denied, implied)), source)
+
+
+def check_array(signs: Signs, source: str) -> list[str]:
+    """Refuse an array that plainly has its markers in rows. For one that may have, give a note."""
+    if signs.winner < 0 or (signs.likeness.clear and signs.likeness.side < 0):
+        raise InputError(
+            f"{source}: individuals must be in rows, but its {len(signs.down):,} rows seem to be markers"
+            f"{_support(signs.reasons(-1))}. Transpose it. If the rows are individuals after all, pass "
+            'jaxmap.as_genotypes(M, layout="markers-in-columns") in its place.'
+        )
+    if signs.likeness.side < 0 and signs.lead < 0:
+        return [f"The rows of {source} behave more like markers than its columns do. It may need transposing."]
+    return []
+
+
+def _either_way(signs: Signs, for_columns: list[str], for_rows: list[str], source: str) -> InputError:
+    rows, columns = len(signs.down), len(signs.across)
+    return InputError(
+        f"{source}: the table can be read either way round, and nothing in it settles which. "
+        f"Give --layout markers-in-columns for {rows:,} individuals and {columns:,} markers{_support(for_columns)}, "
+        f"or --layout markers-in-rows for {columns:,} individuals and {rows:,} markers{_support(for_rows)}."
     )
-    votes = {
-        f"the heading {corner!r}": label,
-        "the names": _look(across) - _look(down),
-        "its shape": _outnumbers(across, down) - _outnumbers(down, across),
-        "linkage among the calls": 3 * linked_axis(scores),
-    }
-    for_columns = [reason for reason, vote in votes.items() if vote > 0]
-    for_rows = [reason for reason, vote in votes.items() if vote < 0]
-    total = sum(votes.values())
-    if abs(total) >= (3 if for_columns and for_rows else 1 if label else 2):
-        return total
 
-    def reading(individuals: int, markers: int, place: str, reasons: list[str]) -> str:
-        support = f" (suggested by {' and '.join(reasons)})" if reasons else ""
-        return f"--layout markers-in-{place} for {individuals:,} individuals and {markers:,} markers{support}"
 
-    raise InputError(
-        f"{source}: the table can be read either way round. "
-        f"Give {reading(len(down), len(across), 'columns', for_columns)}, "
-        f"or {reading(len(across), len(down), 'rows', for_rows)}."
-    )
+def _support(reasons: list[str]) -> str:
+    return f" (suggested by {' and '.join(reasons)})" if reasons else ""
+
+
+def _heading(corner: str) -> int:
+    if corner.lower().strip("#") == "id":
+        return _SLIGHT
+    return {"individual": _ENOUGH, "marker": -_ENOUGH}.get(role_of(corner) or "", 0)
 
 
 def _outnumbers(names: Sequence[str], others: Sequence[str]) -> bool:
@@ -59,44 +122,9 @@ def _outnumbers(names: Sequence[str], others: Sequence[str]) -> bool:
 
 def _look(names: Sequence[str]) -> int:
     """1 if most names look like a marker's, -1 if like an individual's, and else 0."""
-    some = names[:: max(1, len(names) // 50)]
-    markers, individuals = (
-        2 * sum(map(bool, map(p.match, some))) > len(some) for p in (_MARKER_NAME, _INDIVIDUAL_NAME)
-    )
-    return markers - individuals
+    some = names[:: max(1, len(names) // _SAMPLED_NAMES)]
 
+    def mostly(pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.match(name)) for name in some) > len(some)
 
-def linked_axis(scores: np.ndarray) -> int:
-    """1 if the columns behave as markers do and the rows do not, -1 for the reverse, and else 0. NaN is missing.
-
-    A marker is nearly independent of most others and very like its neighbours. The likenesses between sibs are sums
-    over many chromosomes, hence about normal, so an individual's closest match is no closer than chance allows.
-    """
-    if min(scores.shape) < _FEWEST:
-        return 0
-    rows, columns = _closest_match(scores), _closest_match(scores.T)
-    low, high = np.sort([rows, columns])
-    if not (high > _LINKED and _LIKE_SIBS[0] < low < _LIKE_SIBS[1]):
-        return 0
-    return 1 if columns > rows else -1
-
-
-def _closest_match(scores: np.ndarray) -> float:
-    """A typical row's correlation with a close match, over what normal correlations of the same spread would give."""
-    called = ~np.isnan(scores)
-    centred = np.where(called, scores, np.float32(0))
-    for axis in (0, 1):
-        centred -= (
-            centred.sum(axis, keepdims=True) / np.maximum(called.sum(axis, np.float32, keepdims=True), 1) * called
-        )
-    lengths = np.sqrt((centred**2).sum(1))
-    varied = (lengths > 0) & (lengths > np.median(lengths) / 2)
-    if varied.sum() < _FEWEST:
-        return np.nan
-    unit = centred[varied] / lengths[varied, None]
-    likeness = abs(unit @ unit.T)
-    np.fill_diagonal(likeness, 0)
-    spread = np.sqrt((likeness**2).mean(1))
-    closest = np.partition(likeness, -_RANK)[:, -_RANK]
-    by_chance = NormalDist().inv_cdf(1 - (_RANK - 0.5) / (2 * len(unit)))
-    return float(np.median(closest / np.maximum(spread, 1e-6)) / by_chance)
+    return mostly(_MARKER_NAME) - mostly(_INDIVIDUAL_NAME)

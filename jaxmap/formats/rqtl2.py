@@ -196,6 +196,11 @@ def _positions(bundle: Bundle, markers: np.ndarray, notes: list[str]) -> pd.Data
             raise InputError(f"{bundle.path}: {key} needs the columns marker, chr and pos. Add them.")
         table = pd.concat([table.iloc[:, :2].set_axis([chromosome, position], axis=1) for table in tables])
         text.unique_names(table.index, "marker", f"{bundle.path} ({key})")
+        if positions.index.intersection(table.index).empty:
+            raise InputError(
+                f"{bundle.path}: {key} has none of the genotypes' markers, such as {markers[0]!r}. Make the names "
+                "agree. If that is an individual, geno is the other way round: correct geno_transposed."
+            )
         if len(unlisted := positions.index.difference(table.index)):
             notes.append(f"{key} lacks {len(unlisted):,} markers, such as {unlisted[0]!r}. They are kept all the same.")
         numbers = pd.to_numeric(table[position], errors="coerce").astype(float)
