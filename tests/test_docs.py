@@ -16,6 +16,7 @@ from jaxmap.cli import COMMANDS, main
 
 ROOT = Path(__file__).resolve().parents[1]
 README, TUTORIAL, REFERENCE = ROOT / "README.md", ROOT / "docs/tutorial.md", ROOT / "docs/reference.md"
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -92,7 +93,35 @@ def test_the_readmes_python_example(tutorial):
     assert len(jaxmap.load(tutorial / "sim/my-map").summary["groups"]) == 5
 
 
-@pytest.mark.parametrize("page", [README, *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("name", ["results", "curation", "assembly", "ecosystem"])
+def test_python_examples_run_on_the_tutorials_map(tutorial, name):
+    truth = pd.read_csv(tutorial / "sim/truth.csv").query("chrom > 0")
+    truth.assign(bp=(truth["cM"] * 1e6).round())[["marker", "chrom", "bp"]].to_csv(
+        tutorial / "positions.csv", index=False
+    )
+    examples, names = blocks(ROOT / f"docs/{name}.md", "python"), {"jaxmap": jaxmap}
+    assert examples
+    with chdir(tutorial):
+        for _, code in examples:
+            exec(code, names)
+
+
+def test_every_command_in_the_manual_is_understood(tmp_path, monkeypatch):
+    """They are parsed and not run, since most name the reader's own files."""
+    monkeypatch.setattr("jaxmap.cli.prepare", lambda *_: None)
+    for name in COMMANDS:
+        monkeypatch.setattr(f"jaxmap.cli.{name}.run", lambda _: None)
+    monkeypatch.chdir(tmp_path)
+    code = "".join(code for page in PAGES for _, code in blocks(page, "sh", "")).replace("\\\n", "")
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"^jaxmap (.*)", code, re.MULTILINE)]
+    assert len(commands) > len(COMMANDS)
+    for arguments in commands:
+        for names in (argument[1:] for argument in arguments if argument.startswith("@")):
+            Path(names).touch()
+        assert main(arguments) == 0, arguments
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_relative_links_resolve(page):
     def resolves(link):
         file, _, anchor = link.partition("#")

@@ -80,7 +80,7 @@ def genome_heat_map(groups: Sequence[Subject]) -> Chart | None:
         parts = {
             group.name: group.scored(rows, strand)
             for group in groups
-            if len(rows := group.spread(strand, max(round(_IN_GENOME * group.length / total), 2)))
+            if len(rows := group.spread(group.telling(strand), max(round(_IN_GENOME * group.length / total), 2)))
         }
         if not parts:
             continue

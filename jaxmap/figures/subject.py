@@ -96,18 +96,20 @@ class Subject:
             return np.ones((1, self.size), bool)
         return codings.informative(self.evidence.kinds[self.posterior.markers], self.posterior.coding).T
 
-    def telling(self, strand: int) -> np.ndarray:
-        """The rows that show a strand, in map order. Where it can, it does without hkxhk markers, which show half."""
+    def clear(self, strand: int) -> np.ndarray:
+        """The rows that show a strand by itself, in map order. An hkxhk marker mixes the two parents."""
         shown = self.informative[strand]
         if self.evidence.is_outbred:
-            is_hkxhk = self.informative.all(0) & (self.evidence.classes(self.posterior.markers) == 3)
-            if (clear := shown & ~is_hkxhk).sum() >= max(shown.sum() / 2, 2):
-                shown = clear
+            shown = shown & ~(self.informative.all(0) & (self.evidence.classes(self.posterior.markers) == 3))
         return self.order[shown[self.order]]
 
-    def spread(self, strand: int, most: int) -> np.ndarray:
-        """Of the rows that show a strand, the least miscoded in each of `most` equal stretches, in map order."""
-        rows = self.telling(strand)
+    def telling(self, strand: int) -> np.ndarray:
+        """The `clear` rows or, where those are the fewer, all that show anything of the strand."""
+        clear, shown = self.clear(strand), self.order[self.informative[strand, self.order]]
+        return clear if len(clear) >= max(len(shown) / 2, 2) else shown
+
+    def spread(self, rows: np.ndarray, most: int) -> np.ndarray:
+        """Of rows in map order, the least miscoded in each of `most` equal stretches."""
         if len(rows) <= most:
             return rows
         stretch = (self.positions.cm[rows] * (most / (self.length + 1e-6))).astype(int)

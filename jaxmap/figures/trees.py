@@ -31,7 +31,7 @@ def _arcs(one: np.ndarray, other: np.ndarray, colour: str, label: str) -> Marks:
 def graph(group: Subject) -> Chart | None:
     panels = []
     for strand, title in enumerate(group.strands):
-        if len(rows := group.spread(strand, MOST_NAMED)) < 2:
+        if len(rows := group.spread(group.clear(strand), MOST_NAMED)) < 2:
             continue
         scored, gaps = group.scored(rows, strand), np.diff(group.positions.strand_cm[strand, rows])
         one, other = _edges(scored.scores)
@@ -72,7 +72,7 @@ def translocations(groups: Sequence[Subject]) -> Chart | None:
             found.setdefault(match[1], []).append(group)
     panels = []
     for number, arms in found.items():
-        parts = _outwards([arm.scored(arm.spread(0, _ON_ARM), 0) for arm in arms])
+        parts = _outwards([arm.scored(arm.spread(arm.telling(0), _ON_ARM), 0) for arm in arms])
         reach = max(arm.length for arm in arms) + 1e-6
         turns = np.exp(2j * np.pi * (np.arange(len(arms)) + 0.5) / len(arms))
         points = [turn * (0.1 + 0.9 * part.cm / reach) for turn, part in zip(turns, parts, strict=True)]

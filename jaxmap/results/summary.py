@@ -63,10 +63,7 @@ def _bunching(group: MappedGroup, evidence: Evidence, map_function: MapFunction)
     spans = [locus_cm(draw, evidence.cross, len(evidence.individuals), map_function).max(1).mean() for draw in draws]
     if group.length >= _BUNCHED * (typical := np.median(spans)):
         return ""
-    return (
-        f"its order is so uncertain that the markers' mean positions bunch into {group.length:.1f} cM, where a "
-        f"typical order spans {typical:.1f} cM"
-    )
+    return f"its order is so uncertain that the markers' mean positions bunch; a typical order spans {typical:.0f} cM"
 
 
 def _group(group: MappedGroup, evidence: Evidence, map_function: MapFunction) -> dict[str, Any]:

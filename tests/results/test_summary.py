@@ -14,4 +14,4 @@ def test_a_map_much_shorter_than_its_draws_says_so(awkward_fit):
     (entry,) = bunched.summary["groups"]
     assert entry["length_low"] == entry["length"]
     assert float(entry["note"].split()[-2]) == pytest.approx(group.length, rel=0.05)
-    assert f"bunch into {group.length / 2:.1f} cM" in repr(bunched)
+    assert "LG1: its order is so uncertain" in repr(bunched)
