@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,17 @@ def _arms(views: list[np.ndarray], scores: Scores) -> list[np.ndarray]:
     return [rows[arm] for arm in (np.r_[cross.centre, cross.arms[0]], *cross.arms[1:]) if len(arm)]
 
 
+def _note(translocation: int, arm: int, arms: int) -> str:
+    note = f"arm {arm} of {arms} of reciprocal translocation {translocation}, from the breakpoint outwards"
+    return note + ("; it begins with the markers at the breakpoint" if arm == 1 else "")
+
+
+def translocation_in(note: str) -> str | None:
+    """Which one a group is an arm of, by its note."""
+    match = re.search(r"translocation \d+", note)
+    return match[0] if match else None
+
+
 def with_arms_apart(paths: list[np.ndarray], nodes: Nodes, landmarks: Scores, level: float) -> Arms:
     """Unless the map is dense, nodes are too wide to show the arms, so single landmarks are tried as well."""
     on_lines = np.concatenate(paths)
@@ -55,8 +67,5 @@ def with_arms_apart(paths: list[np.ndarray], nodes: Nodes, landmarks: Scores, le
         arms = _arms(views if len(singles) <= _MOST_SINGLES else views[::-1], scores)
         lines += arms or touching
         found += bool(arms)
-        for number in range(1, len(arms) + 1):
-            note = f"arm {number} of {len(arms)} of reciprocal translocation {found}, from the breakpoint outwards"
-            notes.append(note + "; it begins with the markers at the breakpoint" * (number == 1))
-        notes += [""] * (len(lines) - len(notes))
+        notes += [_note(found, arm + 1, len(arms)) for arm in range(len(arms))] or [""] * len(touching)
     return Arms(backbone(scores, lines), [node_of[line] for line in lines], notes)

@@ -50,10 +50,8 @@ def _improved(evidence: Evidence, sketches: Sequence[Sketch]) -> Dropout:
     """One step of EM for the markers' logits, and then the individuals'."""
     old = evidence.dropout
     assert old is not None
-    by_marker, centre = (
-        old.by_marker.copy(),
-        np.mean(np.concatenate([old.by_marker[sketch.markers] for sketch in sketches])),
-    )
+    by_marker = old.by_marker.copy()
+    centre = np.concatenate([by_marker[sketch.markers] for sketch in sketches]).mean()
 
     def learn(sketch: Sketch) -> np.ndarray:
         along, sums = consensus(evidence, sketch), np.zeros((2, len(evidence.individuals)))

@@ -20,10 +20,9 @@ _UNEVEN = 3.0  # the chi-square for each individual, which is about 1 if all hav
 _ALIEN = 0.06  # the least such rate that sets an individual aside; a half sib has about 0.25
 
 
-def _sample(evidence: Evidence, sketches: Sequence[Sketch], sites: int) -> list[np.ndarray]:
-    """Rows of each sketch, spread over its good and poor markers alike."""
-    total = sum(int((evidence.kinds[sketch.markers] == 0).sum()) for sketch in sketches)
-    return [np.flatnonzero(evidence.kinds[sketch.markers] == 0)[:: total // sites + 1] for sketch in sketches]
+def _sample(biallelic: list[np.ndarray], sites: int) -> list[np.ndarray]:
+    """Some of these rows of each sketch, spread over its good and poor markers alike."""
+    return [rows[:: sum(map(len, biallelic)) // sites + 1] for rows in biallelic]
 
 
 def _inherited_doses(evidence: Evidence, sketch: Sketch, along: Consensus, rows: np.ndarray) -> np.ndarray:
@@ -42,7 +41,8 @@ def with_read_model(evidence: Evidence, sketches: Sequence[Sketch]) -> Evidence:
         sketch = sketches[group]
         return evidence.reads(sketch.markers[rows]), _inherited_doses(evidence, sketch, consensuses[group], rows)
 
-    sample = _sample(evidence, sketches, max(_SAMPLED_CELLS // count, 300))
+    biallelic = [np.flatnonzero(evidence.kinds[sketch.markers] == 0) for sketch in sketches]
+    sample = _sample(biallelic, max(_SAMPLED_CELLS // count, 300))
     if not any(map(len, sample)):
         return evidence
     counts, inherited = zip(*(cells(*job) for job in enumerate(sample)), strict=True)
@@ -52,7 +52,6 @@ def with_read_model(evidence: Evidence, sketches: Sequence[Sketch]) -> Evidence:
     def learn(job: tuple[int, np.ndarray]) -> None:
         share_of_b[:, sketches[job[0]].markers[job[1]]] = reads.learn(*cells(*job), population)[0]
 
-    biallelic = [np.flatnonzero(evidence.kinds[sketch.markers] == 0) for sketch in sketches]
     in_parallel(learn, [(group, tile) for group, rows in enumerate(biallelic) for tile in tiles(rows, 8 * count)])
     return replace(evidence, read_model=reads.ReadModel(share_of_b, population.overdispersion))
 

@@ -9,8 +9,7 @@ import numpy as np
 
 _FEWEST_SHARED = 8  # individuals called at both markers; with fewer, a perfect correlation comes by chance
 _WEAKEST = 1e-3  # keeps the distance between unlinked markers finite
-DUPLICATE = 1 - 1e-5
-"""Markers whose correlation is larger in size are copies. One differing call in 100,000 stays below it."""
+_DUPLICATE = 1 - 1e-5  # markers that correlate more are copies; one differing call in 100,000 stays below it
 
 
 def centred(doses: np.ndarray) -> np.ndarray:
@@ -39,7 +38,7 @@ def distance(correlation: np.ndarray) -> np.ndarray:
 
 def first_copies(correlation: np.ndarray) -> np.ndarray:
     """For each marker, the first marker that carries the same information: itself, unless it is a duplicate."""
-    first = ((abs(correlation) > DUPLICATE) | np.eye(len(correlation), dtype=bool)).argmax(1)
+    first = ((abs(correlation) > _DUPLICATE) | np.eye(len(correlation), dtype=bool)).argmax(1)
     while (first[first] != first).any():
         first = first[first]
     return first

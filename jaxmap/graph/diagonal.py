@@ -12,20 +12,17 @@ import networkx as nx
 import numpy as np
 from scipy.sparse import csgraph
 
+KEPT_FREQUENCY = 0.5
+"""The diagonal ordering is the graph of the edges that at least this share of the best walks use."""
 _LONGEST_LOOP = 8  # an edge of a longer loop is cut as if it were on a string
 _SETTLED = 0.02  # share of a round's walks that must reach the best score
 _ROUNDS = 25
 _ELITE = 0.1
 
 
-def diagonal_ordering(adjacency: np.ndarray, walks: int = 1000, seed: int = 0) -> np.ndarray:
-    """The graph of the edges that at least half of the best walks use."""
-    return edge_frequencies(adjacency, walks, seed) >= 0.5
-
-
-def edge_frequencies(adjacency: np.ndarray, walks: int = 1000, seed: int = 0) -> np.ndarray:
+def edge_frequencies(adjacency: np.ndarray, walks: int = 1000) -> np.ndarray:
     """(m, m): the share of the best walks that use each edge."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     adjacency = np.asarray(adjacency, bool)
     plain = adjacency.sum(1) <= 2
     certain = np.zeros_like(adjacency)

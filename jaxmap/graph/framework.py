@@ -7,20 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csgraph
 
+from jaxmap.graph.attachment import attached, nearest_strings
 from jaxmap.graph.correlation import correlate
 from jaxmap.graph.diagonal import edge_frequencies
 from jaxmap.graph.medoids import k_medoids
 from jaxmap.graph.partial import partial_correlations
-from jaxmap.graph.skeleton import critical_correlation, skeleton
-from jaxmap.graph.stress import triplet_stress
+from jaxmap.graph.skeleton import skeleton
 from jaxmap.graph.strings import strings
 from jaxmap.graph.translocation import Translocation, find_translocation
-from jaxmap.graph.tree import phases, places, spanning_tree
+from jaxmap.graph.tree import phases, spanning_tree
 
 CENTRE = 4
 """In `GroupGraph.arm`, after the arms 0 to 3."""
 _MOST_TESTS = 5e9  # at one depth: seconds, for each of perhaps dozens of groups
-_TILE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class GroupGraph:
     partial_correlation: np.ndarray
     """Of each edge, in the phase of the spanning tree, given the other neighbours of both its ends."""
     frequency: np.ndarray
-    """Of each edge among the best walks. The diagonal ordering keeps those of 0.5 or more."""
+    """Of each edge among the best walks. The diagonal ordering keeps those of `KEPT_FREQUENCY` or more."""
     tree: np.ndarray
     """(medoids − 1, 2): the edges of the minimum spanning tree, for comparison."""
     translocation: Translocation | None
@@ -55,7 +54,7 @@ class GroupGraph:
     """The depth at which the search for independence was cut short, if it was."""
 
 
-def group_graph(scores: np.ndarray, alpha: float = 0.05, size: int = 250, seed: int = 0) -> GroupGraph:
+def group_graph(scores: np.ndarray, alpha: float = 0.05, size: int = 250) -> GroupGraph:
     """The graph of one group's `scores` (markers, individuals), on at most `size` medoids.
 
     Only the choice among duplicates depends on the order of the rows: the first stands for them all.
@@ -64,7 +63,7 @@ def group_graph(scores: np.ndarray, alpha: float = 0.05, size: int = 250, seed: 
     scores, individuals = scores[distinct], scores.shape[1]
     medoids = cluster = np.arange(len(scores))
     if len(scores) > size:
-        medoids, cluster = k_medoids(scores, size, seed)
+        medoids, cluster = k_medoids(scores, size)
     correlation = correlate(scores[medoids])
     tree = spanning_tree(correlation)
     signs = phases(tree, correlation)
@@ -82,7 +81,8 @@ def group_graph(scores: np.ndarray, alpha: float = 0.05, size: int = 250, seed: 
         found = [_arm_string(members, adjacency, correlation, individuals) for members in cross.arms if len(members)]
         found.append(cross.centre)
         component, home = np.zeros_like(component), arm
-    string, place, aside, stress, flanks = _attach(scores, medoids, cluster, found, home, alpha)
+    nearest = nearest_strings(correlation, found, home)
+    string, place, aside, stress, flanks = attached(scores, medoids, found, nearest[cluster], alpha)
     central = arm[cluster] == CENTRE  # these have no order, and so no flanks
     aside[central], stress[central], flanks[central] = False, np.nan, np.nan
     by_size = np.argsort(-np.bincount(component[cluster][copy_of]), kind="stable").argsort()
@@ -100,7 +100,7 @@ def group_graph(scores: np.ndarray, alpha: float = 0.05, size: int = 250, seed: 
         arm=arm[cluster][copy_of],
         edges=rows[edges],
         partial_correlation=partial_correlations(correlation, edges, _other_neighbours(adjacency, edges)),
-        frequency=edge_frequencies(adjacency, seed=seed)[tuple(edges.T)],
+        frequency=edge_frequencies(adjacency)[tuple(edges.T)],
         tree=rows[np.argwhere(np.triu(tree.toarray()))],
         translocation=cross and Translocation(tuple(rows[a] for a in cross.arms), rows[cross.centre], cross.evidence),
         stopped_at=depth if overflowed else None,
@@ -129,55 +129,3 @@ def _other_neighbours(adjacency: np.ndarray, edges: np.ndarray) -> np.ndarray:
     np.put_along_axis(around, edges, False, 1)
     listed = np.argsort(~around, axis=1, kind="stable")[:, : around.sum(1).max(initial=0)]
     return np.where(np.take_along_axis(around, listed, 1), listed, -1)
-
-
-def _attach(
-    scores: np.ndarray,
-    medoids: np.ndarray,
-    cluster: np.ndarray,
-    found: list[np.ndarray],
-    home: np.ndarray,
-    alpha: float,
-) -> tuple[np.ndarray, ...]:
-    """Each marker's string, place, aside, stress and flank correlation. `home` labels medoids that share strings."""
-    correlation = abs(correlate(scores[medoids]))
-    beside = np.full(len(medoids), -1)
-    if found:
-        on_string = np.concatenate(found)
-        label = np.repeat(np.arange(len(found)), [len(members) for members in found])
-        closeness = np.where(home[:, None] == home[on_string], correlation[:, on_string], -1)
-        beside = np.where(closeness.max(1) >= 0, label[closeness.argmax(1)], -1)
-        beside[on_string] = label
-    string = beside[cluster]
-    place, aside = np.zeros(len(scores)), np.ones(len(scores), bool)
-    stress, flanks = np.full((2, len(scores)), np.nan)
-    for index, members in enumerate(found):
-        along, own = correlation[np.ix_(members, members)], medoids[members]
-        markers = np.flatnonzero(string == index)
-        for tile in np.array_split(markers, len(markers) // _TILE + 1):
-            towards = correlate(scores[tile], scores[own])
-            itself = tile[:, None] == own
-            place[tile] = np.where(itself.any(1), itself.argmax(1), places(along, towards))
-            before, after = np.ceil(place[tile]).astype(int) - 1, np.floor(place[tile]).astype(int) + 1
-            rows = np.flatnonzero((before >= 0) & (after < len(own)))
-            before, after = before[rows], after[rows]
-            stress[tile[rows]], flanks[tile[rows]] = triplet_stress(
-                towards[rows, before], towards[rows, after], along[before, after]
-            )
-        aside[own] = False
-    rest = np.setdiff1d(np.flatnonzero(string >= 0), medoids)
-    aside[rest] = _stands_out(stress[rest], flanks[rest], scores.shape[1], alpha)
-    return string, place, aside, stress, flanks
-
-
-def _stands_out(stress: np.ndarray, flanks: np.ndarray, individuals: int, alpha: float) -> np.ndarray:
-    """Which of the markers outside the graph to set aside.
-
-    The graph would bypass a marker whose flanks stay correlated given it. Since medoids are the cleanest markers, that
-    holds for any marker with an error or two, so its stress must also lie beyond Tukey's outer fence.
-    """
-    if np.isnan(stress).all():
-        return np.zeros(len(stress), bool)
-    low, high = np.nanquantile(stress, [0.25, 0.75])
-    bypassed = flanks > critical_correlation(individuals, 1, alpha)
-    return bypassed & (stress > high + 3 * (high - low))

@@ -8,13 +8,13 @@ _MOST_ROUNDS = 30
 _TILE = 8192
 
 
-def k_medoids(scores: np.ndarray, k: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def k_medoids(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `k` markers that represent the rest, and for each marker the place of its medoid among them.
 
     A medoid has the largest sum of correlations with its cluster, which favours the member with the fewest errors.
     """
     units = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-20)
-    medoids = _spread(units, k, np.random.default_rng(seed))
+    medoids = _spread(units, k, np.random.default_rng(0))
     cluster, sign = _assign(units, medoids)
     for _ in range(_MOST_ROUNDS):
         members = np.split(np.argsort(cluster, kind="stable"), np.bincount(cluster).cumsum()[:-1])

@@ -104,6 +104,21 @@ def _miscoded(inherited: np.ndarray, miscoding: np.ndarray) -> np.ndarray:
     return miscoding / 2 + (1 - 1.5 * miscoding) * inherited
 
 
+def _likeliest_weights(on_grid: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Some steps of EM from `weights`, with the first ones counting for ten sites."""
+    prior = 10 * _first_weights()
+    for _ in range(10):
+        counts = weights * (on_grid / (on_grid @ weights[..., None])).sum(1) + prior
+        weights = counts / counts.sum(1, keepdims=True)
+    return weights
+
+
+def _mean_shares(on_grid: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(3, sites) posterior means."""
+    means = (on_grid @ (weights * _SHARES)[..., None]) / (on_grid @ weights[..., None])
+    return means[..., 0].astype(np.float32)
+
+
 def learn(
     reads: np.ndarray, inherited: np.ndarray, population: Population | None = None
 ) -> tuple[np.ndarray, Population]:
@@ -129,13 +144,9 @@ def learn(
             mean = mean if fixed else float(np.clip(wrong.sum() / max(has_reads.sum(), 1), 1e-4, 0.3))
             miscoding = np.array((wrong + _PRIOR_CALLS * mean) / (has_reads.sum(1) + _PRIOR_CALLS), np.float32)[:, None]
         on_grid = _share_likelihoods(reads, shown, ReadModel(share, overdispersion))
-        for _ in range(0 if fixed or step < 2 else 10):
-            counts = weights * (on_grid / (on_grid @ weights[..., None])).sum(1) + 10 * _first_weights()
-            weights = counts / counts.sum(1, keepdims=True)
-        share = np.array((on_grid @ (weights * _SHARES)[..., None]) / (on_grid @ weights[..., None]), np.float32)[
-            ..., 0
-        ]
-        share = np.where(is_inherited, share, PLAIN[:, None])
+        if not fixed and step >= 2:
+            weights = _likeliest_weights(on_grid, weights)
+        share = np.where(is_inherited, _mean_shares(on_grid, weights), PLAIN[:, None])
         if not fixed and step % 3 == 1:
             overdispersion = _overdispersion(reads, inherited, share, miscoding)
     return share, Population(weights, overdispersion, mean)

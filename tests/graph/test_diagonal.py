@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from jaxmap.graph.diagonal import best_walks, diagonal_ordering, edge_frequencies
+from jaxmap.graph.diagonal import KEPT_FREQUENCY, best_walks, edge_frequencies
 
 
 def matrix(edges, size):
@@ -29,7 +29,7 @@ def test_chords_leave_a_string_of_hundreds(spacing):
     """One walk would have to avoid every chord. At a spacing of 3 no edge can be cut, and the walks must learn."""
     string = [(i, i + 1) for i in range(299)]
     chords = [(i, i + 2) for i in range(1, 296, spacing)]
-    assert (diagonal_ordering(matrix(string + chords, 300)) == matrix(string, 300)).all()
+    assert ((edge_frequencies(matrix(string + chords, 300)) >= KEPT_FREQUENCY) == matrix(string, 300)).all()
 
 
 def test_a_tie_shares_the_walks():

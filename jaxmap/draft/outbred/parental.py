@@ -120,7 +120,9 @@ def lines_of(nodes: Nodes, own: View, caution: float, doubles: View | None = Non
     joined = join_lines(links, np.minimum(size, max(int(2 * np.quantile(size, 0.75)), 4)), caution=caution)
     paths = [_unfolded(_led_by_solid(path, links.r, size), links.r) for path in joined.paths]
     spine = backbone(nodes.scores.rows(pure), paths)
-    sightings = [_sightings(own, spine, 1), *([] if doubles is None else [_sightings(doubles, spine, 2)])]
+    sightings = [_sightings(own, spine, 1)]
+    if doubles is not None:
+        sightings.append(_sightings(doubles, spine, 2))
     lines = []
     for path, *parts in zip(joined.paths, *sightings, strict=True):
         markers, position, closeness = map(np.concatenate, zip(*parts, strict=True))

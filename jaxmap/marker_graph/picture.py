@@ -11,11 +11,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-# Lengths are in inches. The colours are Okabe and Ito's, which stay apart for colour-blind readers.
+from jaxmap.figures.colours import BLUE, GREEN, PURPLE, RED, SKY
+
+# Lengths are in inches.
 _WIDTH, _MARGIN, _ROW, _CROSS_ROW, _HEAD = 12.0, 1.5, 1.6, 5.6, 0.5
 _LIFT, _WIDEST_STEP = 0.28, 0.6
-_STRING, _ASIDE, _EDGE, _WEAK_EDGE = "#0072B2", "#D55E00", "#444444", "#BBBBBB"
-_ARMS = {"1": "#0072B2", "2": "#009E73", "3": "#CC79A7", "4": "#56B4E9", "centre": "#000000"}
+_STRING, _ASIDE, _EDGE, _WEAK_EDGE = BLUE, RED, "#444444", "#BBBBBB"
+_ARMS = {"1": BLUE, "2": GREEN, "3": PURPLE, "4": SKY, "centre": "#000000"}
 _DIRECTIONS = {"1": (-1, 1), "2": (1, 1), "3": (-1, -1), "4": (1, -1)}
 _LABEL_GAP = 0.13
 _MOST_PIXELS = 20_000
@@ -24,7 +26,7 @@ _MOST_PIXELS = 20_000
 def draw(markers: pd.DataFrame, edges: pd.DataFrame, title: str, path: str | os.PathLike[str]) -> None:
     """Draw the tables of a `MarkerGraph`. The suffix of `path` decides the format."""
     shown = markers[markers.marker == markers.represented_by]
-    groups = [(name, rows) for name, rows in shown.groupby("group", sort=False)]
+    groups = [*shown.groupby("group", sort=False)]
     heights = [_CROSS_ROW if (rows.arm != "").any() else _ROW for _, rows in groups]
     height = _HEAD + sum(heights) + 0.2
     figure = Figure(figsize=(_WIDTH + _MARGIN + 0.6, height), dpi=min(130, _MOST_PIXELS / height))
@@ -36,7 +38,7 @@ def draw(markers: pd.DataFrame, edges: pd.DataFrame, title: str, path: str | os.
         is_cross = room == _CROSS_ROW
         points = (_cross_layout(rows) if is_cross else _line_layout(rows)) + np.array([0, top - room / 2])
         total = (markers.group == name).sum()
-        count = f"{total:,} markers" + f"\n{len(rows):,} drawn" * int(len(rows) < total)
+        count = f"{total:,} markers" + (f"\n{len(rows):,} drawn" if len(rows) < total else "")
         caption = "\n".join([*["translocation"] * is_cross, *name.split("+"), count])
         axes.text(0.15 - _MARGIN, top - room / 2, caption, size=9, va="center", parse_math=False)
         _draw_edges(axes, rows, points, edges[edges.group == name])
@@ -96,7 +98,13 @@ def _draw_markers(axes: Axes, rows: pd.DataFrame, points: np.ndarray) -> None:
     for chosen, shape in ((~aside, "o"), (aside, "^")):
         x, y = points[chosen].T
         axes.scatter(x, y, s=size * (1 + (shape == "^")), c=colours[chosen], marker=shape, lw=0, zorder=2)
-    # As many names as fit: the most stressed markers first above the string, and from its ends below it.
+    _draw_names(axes, rows, points, colours)
+    _draw_arms(axes, rows, points)
+
+
+def _draw_names(axes: Axes, rows: pd.DataFrame, points: np.ndarray, colours: np.ndarray) -> None:
+    """As many as fit: the most stressed markers first above the string, and from its ends below it."""
+    aside = rows.aside.to_numpy()
     priority = np.where(aside, -rows.stress.fillna(np.inf), rows.stress.notna() & (rows.arm != "centre"))
     labelled = np.zeros(len(rows), bool)
     for index in np.argsort(priority, kind="stable"):
@@ -109,6 +117,10 @@ def _draw_markers(axes: Axes, rows: pd.DataFrame, points: np.ndarray) -> None:
         x, y = points[index] + [0, 0.09 * up]
         shortened = name if len(name) <= 16 else f"{name[:7]}…{name[-8:]}"
         axes.text(x, y, shortened, size=6, color=colours[index], parse_math=False, **style)  # type: ignore[arg-type]
+
+
+def _draw_arms(axes: Axes, rows: pd.DataFrame, points: np.ndarray) -> None:
+    aside = rows.aside.to_numpy()
     for arm, (side, up) in _DIRECTIONS.items():
         if (on_arm := (rows.arm == arm).to_numpy()).any():
             string = points[on_arm & ~aside]

@@ -1,13 +1,11 @@
-"""`jaxmap.inspect`: what was read and how sound it looks, with no fit and no JAX."""
+"""`jaxmap.inspect`: the checks of markers and individuals that need no fit."""
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,36 +19,13 @@ from jaxmap.genotypes import AA, AB, BB, Genotypes
 from jaxmap.guidance.drafting import guided_outline
 from jaxmap.guidance.guide import Guide
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
+from jaxmap.inspection.result import DISTORTED_AT, Inspection
+from jaxmap.job import FEWEST_INDIVIDUALS
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.distortion import distortion
 from jaxmap.model.evidence import Evidence, tiles
-from jaxmap.output.spreadsheet import write_csv
-from jaxmap.output.staging import Files, staged
 
-_FEWEST_TO_SCREEN = 10  # individuals
 _COMPARED, _FEWEST_SHARED = 2000, 30  # markers
-_ALIKE = 0.95
-_LISTED = 5
-_HELD = ("parents", "positions", "phenotypes")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Inspection:
-    """The tables are what `save` writes; docs/curation.md explains their columns."""
-
-    markers: pd.DataFrame
-    individuals: pd.DataFrame
-    summary: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return "\n".join(_sentences(self.summary, self.individuals))
-
-    def save(self, folder: str | os.PathLike[str], protected: Files = ()) -> None:
-        """Write `marker_checks.csv`, `individual_checks.csv` and `checks.json`: all of them, or none."""
-        with staged(folder, protected) as stage:
-            write_csv(self.markers, stage / "marker_checks.csv")
-            write_csv(self.individuals, stage / "individual_checks.csv")
-            (stage / "checks.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
 
 
 def _shares(genotypes: Genotypes) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -74,7 +49,7 @@ def _screened(evidence: Evidence) -> tuple[Evidence, np.ndarray, dict[int, str]]
     """The evidence without stray individuals, and the notes that a build would begin with."""
     genotypes = evidence.genotypes
     nobody, nothing = np.zeros(len(genotypes.individuals), bool), np.zeros(len(genotypes.markers), bool)
-    if len(nobody) >= _FEWEST_TO_SCREEN:
+    if len(nobody) >= FEWEST_INDIVIDUALS:
         with suppress(InputError):  # too few markers segregate, as the table of markers will show
             draft, _ = guided_outline(evidence, Guide({}), on_x(genotypes, evidence.cross), nobody, nothing, None)
             return draft.evidence, draft.marker_notes, draft.individual_notes
@@ -108,6 +83,50 @@ def _counted(notes: pd.Series) -> dict[str, int]:
     return notes[notes != ""].value_counts().to_dict()
 
 
+class _Trial(NamedTuple):
+    """What the start of a build makes of the genotypes."""
+
+    evidence: Evidence
+    p_values: np.ndarray
+    marker_notes: np.ndarray
+    individual_notes: dict[int, str]
+    problem: str | None = None
+    """Why the cross does not fit."""
+
+
+def _trial(given: Genotypes, cross: str | None) -> _Trial:
+    everyone, count = np.arange(len(given.individuals)), len(given.markers)
+    try:
+        genotypes, model = resolve_cross(given, cross)
+    except InputError as error:
+        evidence = Evidence(given, cross_named("f2"), everyone)  # for the duplicates alone, which need no cross
+        problem = str(error).removeprefix(f"{given.source}: ")
+        return _Trial(evidence, np.full(count, np.nan), np.full(count, "", object), strays.empty(given.calls), problem)
+    evidence, notes, unused = _screened(Evidence(genotypes, model, everyone))
+    p_values = distortion(evidence)
+    if len(x := np.flatnonzero(on_x(genotypes, model))):
+        found = x_model(evidence, x)
+        p_values[x], notes[x] = (distortion(found.evidence), "") if isinstance(found, XModel) else (np.nan, found)
+    return _Trial(evidence, p_values, notes, unused)
+
+
+def _tables(given: Genotypes, trial: _Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
+    markers, individuals = _shares(given)
+    notes = trial.marker_notes
+    distorted = trial.p_values < DISTORTED_AT / max(np.isfinite(trial.p_values).sum(), 1)
+    markers.insert(0, "marker", given.markers)
+    markers = markers.assign(
+        distortion_p=[float(f"{p:.3g}") for p in trial.p_values.tolist()],
+        distorted=distorted & (notes != "monomorphic") & (notes != "nearly monomorphic"),
+        same_as=_first_copies(trial.evidence, (markers["missing"] < 1).to_numpy()),
+        note=notes,
+    )
+    individuals.insert(0, "id", given.individuals)
+    individuals["closest"], individuals["similarity"] = _closest(given)
+    individuals["note"] = np.array([trial.individual_notes.get(row, "") for row in range(len(individuals))], object)
+    return markers, individuals
+
+
 def inspect(
     M: Any, *, cross: str | None = None, missing: Any = None, parents: Sequence[Any] | None = None
 ) -> Inspection:
@@ -120,32 +139,9 @@ def inspect(
     else:
         given = as_genotypes(M, cross=cross, missing=missing, parents=parents)
     stated = cross_named(name).name if (name := cross or given.cross) else None
-    markers, individuals = _shares(given)
-    everyone = np.arange(len(given.individuals))
-    p_values, notes, problem = np.full(len(markers), np.nan), np.full(len(markers), "", object), None
-    try:
-        genotypes, model = resolve_cross(given, cross)
-    except InputError as error:
-        genotypes, problem, unused = given, str(error).removeprefix(f"{given.source}: "), strays.empty(given.calls)
-        evidence = Evidence(given, cross_named("f2"), everyone)  # for the duplicates alone, which need no cross
-    else:
-        evidence, notes, unused = _screened(Evidence(genotypes, model, everyone))
-        p_values = distortion(evidence)
-        if len(x := np.flatnonzero(on_x(genotypes, model))):
-            found = x_model(evidence, x)
-            p_values[x], notes[x] = (distortion(found.evidence), "") if isinstance(found, XModel) else (np.nan, found)
-
-    distorted = p_values < 0.05 / max(np.isfinite(p_values).sum(), 1)
-    markers.insert(0, "marker", given.markers)
-    markers = markers.assign(
-        distortion_p=[float(f"{p:.3g}") for p in p_values.tolist()],
-        distorted=distorted & (notes != "monomorphic") & (notes != "nearly monomorphic"),
-        same_as=_first_copies(evidence, (markers["missing"] < 1).to_numpy()),
-        note=notes,
-    )
-    individuals.insert(0, "id", given.individuals)
-    individuals["closest"], individuals["similarity"] = _closest(given)
-    individuals["note"] = np.array([unused.get(row, "") for row in range(len(everyone))], object)
+    trial = _trial(given, cross)
+    markers, individuals = _tables(given, trial)
+    genotypes, problem = trial.evidence.genotypes, trial.problem
     held = {"reads": given.reads, "likelihoods": given.likelihoods}
     summary = {
         "source": given.source,
@@ -167,40 +163,3 @@ def inspect(
         "notes": list(genotypes.notes),
     }
     return Inspection(markers, individuals, summary)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
-
-
-def _sentences(summary: dict[str, Any], individuals: pd.DataFrame) -> list[str]:
-    def counts(name: str) -> str:
-        return ", ".join(f"{count:,} {reason}" for reason, count in summary[name].items())
-
-    size = f"{summary['individuals']:,} individuals and {summary['markers']:,} markers"
-    lines = [f"Read {size} from {summary['source']}, as {summary['evidence']}."]
-    lines += [f"{name.capitalize()}: {_some(summary[name])}." for name in _HELD if summary[name]]
-    if summary["not_read"]:
-        lines.append(f"Markers not read: {counts('not_read')}.")
-    lines += summary["notes"]
-    worst = individuals.iloc[individuals["missing"].to_numpy().argmax()]
-    lines.append(f"Missing: {summary['missing']:.1%} of the calls; at most {worst['missing']:.1%}, in {worst['id']}.")
-    if summary["heterozygous"] is not None:
-        low, high = individuals["heterozygous"].agg(["min", "max"])
-        lines.append(
-            f"Heterozygous: {summary['heterozygous']:.1%} of the calls; {low:.1%} to {high:.1%} by individual."
-        )
-    lines.append(f"Markers with the same calls as an earlier one: {summary['duplicates']:,}.")
-    alike = individuals[individuals["similarity"] > _ALIKE]
-    if pairs := sorted({" = ".join(sorted(pair)) for pair in zip(alike["id"], alike["closest"], strict=True)}):
-        lines.append(f"Individuals with over {_ALIKE:.0%} of their calls alike: {_some(pairs)}.")
-    if summary["cross_fits"]:
-        lines.append(f"Distorted markers (P < 0.05 over their number): {summary['distorted']:,}.")
-    if summary["doubtful_markers"]:
-        lines.append(f"Markers that a build would leave out: {counts('doubtful_markers')}.")
-    if len(noted := individuals[individuals["note"] != ""]):
-        listed = _some([f"{name} ({note})" for name, note in zip(noted["id"], noted["note"], strict=True)])
-        lines.append(f"Individuals that a build would leave out: {listed}.")
-    if summary["cross_fits"]:
-        return [*lines, f"The calls fit the cross {summary['cross']}."]
-    return [*lines, f"A build would stop, because {summary['cross_problem']}"]

@@ -1,0 +1,1 @@
+"""What was read and how sound it looks, with no fit and no JAX."""
