@@ -1,4 +1,4 @@
-"""Each cross as data: its genotypes, and their joint distribution at two loci.
+"""Each cross as data: its genotypes, their joint distribution at two loci, and how it is bred.
 
 Throughout, r is the recombination fraction of one meiosis.
 """
@@ -9,18 +9,30 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, reduce
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from jaxmap.errors import InputError
 
-SUPPORTED = "bc, dh, hap, f2 to f12, ril, risib, cp, or with generations bc1f3, ail6, iril6"
+LAST_SELFED = 12  # the last generation with a model of its own
 MapFunction = Callable[[np.ndarray], np.ndarray]  # r → cM
 MAP_FUNCTIONS: dict[str, MapFunction] = {
     "haldane": lambda r: -50 * np.log1p(-2 * r),
     "kosambi": lambda r: 50 * np.arctanh(2 * r),
 }
 _FRACTIONS = np.linspace(0, 0.7, 2000) ** 2  # ends at 0.49, which keeps the distance across an unlinked gap finite
+
+
+class Scheme(NamedTuple):
+    """The steps from the F1 to the individuals that are typed, in this order. Simulation and exports follow it."""
+
+    backcrosses: int = 0
+    intermatings: int = 0
+    """Generations of random mating."""
+    selfings: int = 0
+    fixed_by: Literal["gametes", "doubling", "selfing", "sib-mating"] | None = None
+    """The last step, if it leaves no heterozygotes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +44,19 @@ class Cross:
     """Copies of allele B in each state of a strand."""
     joint: Callable[[np.ndarray], np.ndarray]
     """r of any shape → probabilities (..., state, state) of a strand's states at two loci."""
+    scheme: Scheme = Scheme()  # noqa: RUF009
+    """A model that is never simulated or exported needs none."""
     strands: int = 1
     """Two in an outbred family, whose parents have a map each."""
+
+    @property
+    def is_outbred(self) -> bool:
+        return self.strands == 2
+
+    @property
+    def is_plain_backcross(self) -> bool:
+        """Whether its only genotypes are the recurrent parent's and the heterozygote."""
+        return self.doses == (0, 1) and not self.is_outbred
 
     @property
     def states(self) -> int:
@@ -140,15 +163,26 @@ def _intermated(r: np.ndarray, generation: int) -> np.ndarray:
     return _two_state((1 - (1 - r) ** (generation - 2) * (1 - 2 * r) / (1 + 2 * r)) / 2)
 
 
-_FIXED = {
-    "bc": Cross("bc", (0, 1), _two_state),
-    "dh": Cross("dh", (0, 2), _two_state),
-    "hap": Cross("hap", (0, 2), _two_state),
-    "ril": Cross("ril", (0, 2), partial(_intermated, generation=2)),
-    "risib": Cross("risib", (0, 2), lambda r: _two_state(4 * r / (1 + 6 * r))),
-    "cp": Cross("cp", (0, 1), _two_state, strands=2),
+def _backcross(name: str, backcrosses: int, generation: int) -> Cross:
+    selfings = generation - 1
+    joint = partial(_backcrossed, backcrosses=backcrosses, selfings=selfings)
+    return Cross(name, (0, 1, 2) if selfings else (0, 1), joint, Scheme(backcrosses, selfings=selfings))
+
+
+_NAMED = {
+    cross.name: cross
+    for cross in (
+        Cross("bc", (0, 1), _two_state, Scheme(backcrosses=1)),
+        Cross("dh", (0, 2), _two_state, Scheme(fixed_by="doubling")),
+        Cross("hap", (0, 2), _two_state, Scheme(fixed_by="gametes")),
+        Cross("ril", (0, 2), partial(_intermated, generation=2), Scheme(fixed_by="selfing")),
+        Cross("risib", (0, 2), lambda r: _two_state(4 * r / (1 + 6 * r)), Scheme(fixed_by="sib-mating")),
+        # Each parent is bred as an F1 of its own two homologues, so the progeny come as those of a selfing do.
+        Cross("cp", (0, 1), _two_state, Scheme(selfings=1), strands=2),
+    )
 }
 _SYNONYMS = {"haploid": "hap", "riself": "ril", "bc1": "bc", "4way": "cp", "outbred": "cp"}
+SUPPORTED = f"{', '.join(_NAMED)}, f2 to f{LAST_SELFED}, or with generations bc1f3, ail6, iril6"
 
 
 @cache
@@ -156,18 +190,18 @@ def cross_named(name: str) -> Cross:
     """The cross for a name in `SUPPORTED`. `bc1f3` is one backcross and two selfings, as breeders count."""
     key = str(name).strip().lower()
     key = _SYNONYMS.get(key, key)
-    if key in _FIXED:
-        return _FIXED[key]
-    if (match := re.fullmatch(r"f(\d+)", key)) and 2 <= int(match[1]) <= 12:
-        return Cross(key, (0, 1, 2), partial(_selfed, selfings=int(match[1]) - 1))
-    if (match := re.fullmatch(r"bc([1-9])(?:f([1-9]|1[0-2]))?", key)) is not None:
-        selfings = int(match[2] or 1) - 1
-        joint = partial(_backcrossed, backcrosses=int(match[1]), selfings=selfings)
-        return Cross(key, (0, 1, 2) if selfings else (0, 1), joint)
-    if (match := re.fullmatch(r"(ail|iril)(\d\d?)", key)) and int(match[2]) >= 2:
+    if key in _NAMED:
+        return _NAMED[key]
+    if (match := re.fullmatch(r"f(\d+)", key)) and 2 <= int(match[1]) <= LAST_SELFED:
+        selfings = int(match[1]) - 1
+        return Cross(key, (0, 1, 2), partial(_selfed, selfings=selfings), Scheme(selfings=selfings))
+    if (match := re.fullmatch(r"bc([1-9])(?:f([1-9]\d?))?", key)) and int(match[2] or 1) <= LAST_SELFED:
+        return _backcross(key, int(match[1]), int(match[2] or 1))
+    if (match := re.fullmatch(r"(ail|iril)(\d\d?)", key)) and (generation := int(match[2])) >= 2:
+        scheme = Scheme(intermatings=generation - 1)
         if match[1] == "ail":
-            return Cross(key, (0, 1, 2), partial(_intercrossed, generation=int(match[2])))
-        return Cross(key, (0, 2), partial(_intermated, generation=int(match[2])))
+            return Cross(key, (0, 1, 2), partial(_intercrossed, generation=generation), scheme)
+        return Cross(key, (0, 2), partial(_intermated, generation=generation), scheme._replace(fixed_by="selfing"))
     raise InputError(
         f"Unknown cross {name!r}. Give one of {SUPPORTED}. "
         "Polyploids and pedigrees of several families are not supported."

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import jaxmap
-from jaxmap.exports import USUAL_NAMES, Written, export
+from jaxmap.exports import FORMATS, Written, export, usual_name
 
 _BUILT = ("map.csv", "individuals.csv", "orders.csv", "*.json", "*.html", "*.npz")
 
@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_format_argument(parser: argparse.ArgumentParser) -> None:
-    formats = ", ".join(USUAL_NAMES)
-    parser.add_argument("--to", required=True, type=str.lower, choices=USUAL_NAMES, metavar="FORMAT", help=formats)
+    formats = ", ".join(FORMATS)
+    parser.add_argument("--to", required=True, type=str.lower, choices=FORMATS, metavar="FORMAT", help=formats)
 
 
 def run(options: argparse.Namespace) -> None:
     fit = jaxmap.load(options.folder)
-    path = options.out or options.folder / f"{'imputed_' if options.imputed else ''}{USUAL_NAMES[options.to]}"
+    path = options.out or options.folder / f"{'imputed_' if options.imputed else ''}{usual_name(options.to)}"
     built = [file for pattern in _BUILT for file in options.folder.glob(pattern)]
     announce(export(fit, options.to, path, options.imputed, protected=built))
 

@@ -74,7 +74,7 @@ def read_input(options: argparse.Namespace, file: Path | None = None) -> Genotyp
 
 def input_files(options: argparse.Namespace) -> list[Path]:
     """Every file that the command line names for reading, with those that a control file names in turn."""
-    from jaxmap.formats.rqtl2 import named_files
+    from jaxmap.formats.readers.rqtl2 import named_files
 
     given = vars(options)
     genotypes = given["file"] if isinstance(given["file"], list) else [given["file"]]

@@ -55,8 +55,8 @@ def run(options: argparse.Namespace) -> None:
 def _write_table(genotypes: Genotypes, path: Path) -> None:
     import pandas as pd
 
-    from jaxmap.exports import table
     from jaxmap.exports.family import arranged
+    from jaxmap.exports.writers import table
 
     if genotypes.parents is None:
         table.write(arranged(genotypes, None), path)

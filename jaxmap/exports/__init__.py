@@ -1,35 +1,37 @@
 """Writing the files that other programs read.
 
-Each format is a module here with `write(family, path)`. This file imports nothing slow, so that the command's help
-can list the formats.
+`writers` has a module for each format. This file imports nothing slow, so that the command's help can list them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from enum import Enum, auto
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from jaxmap.errors import InputError
+from jaxmap.exports import writers
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from jaxmap.genotypes import Genotypes
 
-USUAL_NAMES = {
-    "rqtl": "rqtl.csv",
-    "rqtl2": "rqtl2.zip",
-    "joinmap": "joinmap.loc",
-    "mapchart": "mapchart.mct",
-    "mstmap": "mstmap.txt",
-    "allmaps": "allmaps.csv",
-    "table": "table.csv",
-}
-"""For each format, the name of its file when the user gives none."""
-_MAPS_ONLY = ("mapchart", "allmaps")
+FORMATS = tuple(module.name for module in iter_modules(writers.__path__))
+
+
+class Needs(Enum):
+    MAP = auto()
+    """Positions, and no calls."""
+    CALLS = auto()
+    """Calls, in the genotypes of the cross if that is stated."""
+    CROSS = auto()
+    """Calls and their cross, which is told from them if it is not stated."""
 
 
 class Written(NamedTuple):
@@ -50,6 +52,17 @@ class Fitted(Protocol):
     def imputed(self) -> Genotypes: ...
 
 
+def usual_name(format: str) -> str:
+    """The name of a format's file when the user gives none."""
+    return format + _writer(format).SUFFIX
+
+
+def _writer(format: str) -> ModuleType:
+    if format not in FORMATS:
+        raise InputError(f"Unknown format {format!r}. Give one of {', '.join(FORMATS)}.")
+    return import_module(f"{writers.__name__}.{format}")
+
+
 def write(
     genotypes: Genotypes,
     map_table: pd.DataFrame | None,
@@ -58,7 +71,7 @@ def write(
     *,
     protected: Iterable[str | Path] = (),
 ) -> Written:
-    """Write `genotypes` in a format of `USUAL_NAMES`. Some formats put further files beside `path`.
+    """Write `genotypes` in one of `FORMATS`. Some formats put further files beside `path`.
 
     With a `map_table`, which has the columns of map.csv, the files hold the placed markers in map order, phased.
     Neither the source of the genotypes nor any `protected` file is overwritten.
@@ -67,17 +80,15 @@ def write(
     from jaxmap.model.cross_check import resolve_cross
     from jaxmap.output.staging import staged
 
-    if format not in USUAL_NAMES:
-        raise InputError(f"Unknown format {format!r}. Give one of {', '.join(USUAL_NAMES)}.")
-    path = Path(path)
+    writer, path = _writer(format), Path(path)
     if path.is_dir():
-        path /= USUAL_NAMES[format]
+        path /= usual_name(format)
     known = len(genotypes.notes)
-    if map_table is None and format not in _MAPS_ONLY and (genotypes.cross or format not in ("rqtl", "table")):
+    if map_table is None and (writer.NEEDS is Needs.CROSS or (writer.NEEDS is Needs.CALLS and genotypes.cross)):
         genotypes, _ = resolve_cross(genotypes, None)
     family = arranged(genotypes, map_table)
     with staged(path.parent, [genotypes.source, *protected]) as stage:
-        import_module(f"{__name__}.{format}").write(family, stage / path.name)
+        writer.write(family, stage / path.name)
         files = tuple(path.with_name(file.name) for file in sorted(stage.iterdir()))
     return Written(files, (*genotypes.notes[known:], *family.notes))
 
@@ -106,6 +117,6 @@ def export(
     genotypes = replace(genotypes, cross=observed.cross, source=observed.source)
     files, notes = write(genotypes, table, format, path, protected=protected)
     left_out = len(observed.individuals) - len(genotypes.individuals)
-    if left_out and format not in _MAPS_ONLY:
+    if left_out and _writer(format).NEEDS is not Needs.MAP:
         notes = (f"Left out {left_out:,} unused individual{'s' * (left_out != 1)}; individuals.csv says why.", *notes)
     return Written(files, notes)

@@ -34,7 +34,7 @@ class Family:
 
     @property
     def is_outbred(self) -> bool:
-        return self.cross is not None and self.cross.name == "cp"
+        return self.cross is not None and self.cross.is_outbred
 
     @property
     def on_x(self) -> np.ndarray:
@@ -78,7 +78,7 @@ class Family:
     def phased(self) -> np.ndarray:
         """The calls of an inbred cross, with the flipped markers put right."""
         calls, flipped = self.observed(), self.map["flipped"].to_numpy()
-        if self.cross is None or self.cross.name != "bc":
+        if self.cross is None or not self.cross.is_plain_backcross:
             calls[:, flipped] = SWAPPED[calls[:, flipped]]
             return calls
         # A flipped marker of a backcross shows AB and BB, or AA and AB the wrong way round.
@@ -102,6 +102,10 @@ class Family:
             row[:] = narrowed[row]
         self.note_lost(int(before - np.count_nonzero(calls)))
         return calls
+
+    def note_inexact(self, program: str, written: str) -> None:
+        name = self.stated_cross(program).name
+        self.notes.append(f"{program} has no model of {name}. As {written}, its own distances will be off.")
 
     def note_lost(self, count: int) -> None:
         if count:

@@ -1,36 +1,27 @@
 """Reading genotype files.
 
-Each name in `FORMATS` is a module here with `recognises(path, head) -> bool` and `read(path, options) -> Genotypes`.
-`head` is `text.head(path)`. This file imports nothing slow, so that the command's help can list the formats.
+`readers` has a module for each format. This file imports nothing slow, so that the command's help can list them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from jaxmap.errors import InputError
-from jaxmap.formats.options import ReadOptions
+from jaxmap.formats import readers
+from jaxmap.formats.options import ReadOptions, as_strings, parent_samples
 
 if TYPE_CHECKING:
     from jaxmap.genotypes import Genotypes
 
-FORMATS: tuple[str, ...] = (
-    # Tried in this order. The table comes last, since it takes any file.
-    "xlsx",
-    "vcf",
-    "rqtl2",
-    "mstmap",
-    "joinmap",
-    "onemap",
-    "mapmaker",
-    "hapmap",
-    "table",
-)
+FORMATS = tuple(sorted((module.name for module in iter_modules(readers.__path__)), key=lambda name: name == "table"))
+"""In the order in which they are tried. The table comes last, since it takes any file."""
 
 
 def read(
@@ -51,6 +42,7 @@ def read(
     `parents` is two sample names, or two lists of them. `ReadOptions` describes the other options.
     """
     from jaxmap.crosses import cross_named
+    from jaxmap.formats.parents import split_parents
     from jaxmap.formats.phenotypes import join_phenotypes
 
     path = Path(path)
@@ -66,24 +58,8 @@ def read(
     )
     genotypes = _reader(path, format).read(path, options)
     genotypes = replace(genotypes, cross=options.cross or genotypes.cross, source=str(path))
+    genotypes = split_parents(genotypes, options.parents)
     return genotypes if options.phenotype_file is None else join_phenotypes(genotypes, options.phenotype_file)
-
-
-def as_strings(values: object) -> tuple[str, ...]:
-    """None, one value or several, as a tuple of text."""
-    if values is None:
-        return ()
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return (str(values),)
-    return tuple(map(str, values))
-
-
-def parent_samples(parents: Sequence[object] | None) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
-    if parents is None:
-        return None
-    if isinstance(parents, str) or len(parents) != 2 or not all(map(as_strings, parents)):
-        raise InputError(f"parents={parents!r} must name two parents, each a sample or a list of samples.")
-    return as_strings(parents[0]), as_strings(parents[1])
 
 
 def _reader(path: Path, format: str | None) -> ModuleType:
@@ -92,5 +68,5 @@ def _reader(path: Path, format: str | None) -> ModuleType:
     if format is not None and format not in FORMATS:
         raise InputError(f"Unknown format {format!r}. Give one of {', '.join(FORMATS)}.")
     head = text.head(path)
-    modules = (import_module(f"{__name__}.{name}") for name in FORMATS if format in (None, name))
+    modules = (import_module(f"{readers.__name__}.{name}") for name in FORMATS if format in (None, name))
     return next(module for module in modules if format or module.recognises(path, head))

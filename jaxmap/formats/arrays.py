@@ -11,12 +11,12 @@ import pandas as pd
 
 from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.formats import as_strings, likeness, limits, orientation, parent_samples, text
+from jaxmap.formats import likeness, limits, orientation, text
 from jaxmap.formats.cells import CellCollector, evenly_spread, row_blocks
 from jaxmap.formats.codes import Decoder, likeness_of
 from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likelihoods_from_reads
 from jaxmap.formats.margins import NAME_ROLES, role_of
-from jaxmap.formats.options import IN_ROWS, ReadOptions
+from jaxmap.formats.options import IN_ROWS, ReadOptions, as_strings, parent_samples
 from jaxmap.formats.parents import split_parents
 from jaxmap.genotypes import Genotypes
 

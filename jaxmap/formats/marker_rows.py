@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from jaxmap.crosses import LAST_SELFED
 from jaxmap.errors import InputError
 from jaxmap.formats import limits, text
 from jaxmap.formats.options import ReadOptions
 from jaxmap.genotypes import AB, LETTERS, MISSING, Genotypes
 
 CALL_OF_LETTER = {letter: call for call, letter in LETTERS.items()}
-_NEARLY_INBRED = 5  # the generation from which lines are often scored without heterozygotes
+NEARLY_INBRED = 5  # the generation from which lines are often scored without heterozygotes
 
 
 class Codes(dict[str, int]):
@@ -55,9 +56,9 @@ class Codes(dict[str, int]):
         return calls
 
 
-def content(path: Path, comment: str | None = None) -> Iterator[tuple[int, str]]:
+def content(lines: Iterable[str], comment: str | None = None) -> Iterator[tuple[int, str]]:
     """Each line that holds something, with its number, and without its comment and outer blanks."""
-    for number, line in enumerate(text.lines(path), 1):
+    for number, line in enumerate(lines, 1):
         if line := (line.partition(comment)[0] if comment else line).strip():
             yield number, line
 
@@ -78,7 +79,7 @@ def check_count(stated: int | None, found: int, what: str, header: str, path: Pa
 
 def selfed_cross(generation: int, rows: Sequence[np.ndarray]) -> str:
     """The cross of lines in generation F`generation`."""
-    if generation > 12 or (generation >= _NEARLY_INBRED and not any((row == AB).any() for row in rows)):
+    if generation > LAST_SELFED or (generation >= NEARLY_INBRED and not any((row == AB).any() for row in rows)):
         return "ril"
     return f"f{generation}"
 

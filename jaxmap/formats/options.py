@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jaxmap.errors import InputError
 
 IN_COLUMNS, IN_ROWS = LAYOUTS = ("markers-in-columns", "markers-in-rows")
+Parents = tuple[Sequence[str], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class ReadOptions:
 
     cross: str | None = None
     """A name in `crosses.SUPPORTED`."""
-    parents: tuple[Sequence[str], Sequence[str]] | None = None
+    parents: Parents | None = None
     """The samples of each parent. The first parent gives allele A, and in an outbred family is the mother."""
     codes: Mapping[str, str] | None = None
     """For each code in the cells, the call that it stands for: A, H, B, C (not A), D (not B) or - (missing)."""
@@ -35,3 +36,20 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise InputError(f"Unknown layout {self.layout!r}. Give {' or '.join(LAYOUTS)}.")
+
+
+def as_strings(values: object) -> tuple[str, ...]:
+    """None, one value or several, as a tuple of text."""
+    if values is None:
+        return ()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return (str(values),)
+    return tuple(map(str, values))
+
+
+def parent_samples(parents: Sequence[object] | None) -> Parents | None:
+    if parents is None:
+        return None
+    if isinstance(parents, str) or len(parents) != 2 or not all(map(as_strings, parents)):
+        raise InputError(f"parents={parents!r} must name two parents, each a sample or a list of samples.")
+    return as_strings(parents[0]), as_strings(parents[1])

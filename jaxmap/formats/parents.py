@@ -11,25 +11,21 @@ import numpy as np
 from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
 from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likelihoods_from_calls, likelihoods_from_reads
+from jaxmap.formats.options import Parents
 from jaxmap.genotypes import MISSING, Genotypes
-
-Parents = Sequence[str | Sequence[str]]
-"""Two parents, each a sample's name, a comma-separated list of names or a sequence of names."""
 
 _LEAN_TO_B = np.array([0, -2, 0, -1, 2, 0, 1, 0], np.int8)  # for each call, from AA at -2 to BB at 2
 
 
 def parent_rows(individuals: np.ndarray, parents: Parents, source: str) -> tuple[list[int], list[int]]:
-    """The rows of each parent's samples."""
-    if isinstance(parents, str) or len(parents) != 2:
-        raise InputError(f"{source}: name two parents, as in --parents P1 P2. Join one parent's samples with commas.")
+    """The rows of each parent's samples. A name that is no sample's may be a comma-separated list of them."""
     row_of = {name: row for row, name in enumerate(individuals)}
 
-    def rows(parent: str | Sequence[str]) -> list[int]:
+    def rows(parent: Sequence[str]) -> list[int]:
         names: list[str] = []
-        for given in [parent] if isinstance(parent, str) else parent:
+        for given in parent:
             names += [given] if given in row_of else [name.strip() for name in given.split(",")]
-        for name in names or [""]:
+        for name in names:
             if name not in row_of:
                 near = get_close_matches(name, row_of, 5, 0.4) or list(row_of)[:5]
                 raise InputError(
@@ -46,7 +42,7 @@ def parent_rows(individuals: np.ndarray, parents: Parents, source: str) -> tuple
     return first, second
 
 
-def split_parents(genotypes: Genotypes, parents: Parents | None, cross: str | None = None) -> Genotypes:
+def split_parents(genotypes: Genotypes, parents: Parents | None) -> Genotypes:
     """The offspring, with the named samples pooled into `.parents`. No marker is dropped.
 
     Unless the cross is outbred, allele A becomes the first parent's wherever the parents tell which that is.
@@ -66,12 +62,11 @@ def split_parents(genotypes: Genotypes, parents: Parents | None, cross: str | No
             calls, genotypes.markers, names, reads=reads, likelihoods=likelihoods, source=genotypes.source
         ),
     )
-    cross = cross or genotypes.cross
-    if cross is not None and cross_named(cross).name == "cp":
+    if genotypes.cross is not None and cross_named(genotypes.cross).is_outbred:
         return family
     lean = _LEAN_TO_B[calls[0]] - _LEAN_TO_B[calls[1]]
     family.exchange_alleles(lean > 0)
-    if cross is None or lean.all():
+    if genotypes.cross is None or lean.all():
         return family
     note = f"At {(lean == 0).sum():,} of {len(lean):,} markers the parents do not tell which allele is whose."
     return replace(family, notes=(*family.notes, note))

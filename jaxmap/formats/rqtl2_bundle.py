@@ -7,7 +7,6 @@ import io
 import json
 import posixpath
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path
@@ -17,7 +16,6 @@ from jaxmap.errors import InputError
 from jaxmap.formats import limits, text
 
 MAX_CONTROL_CHARACTERS = 2**20
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, KeyError)
 
 
 def control_files(archive: zipfile.ZipFile) -> list[str]:
@@ -30,7 +28,7 @@ def control_files(archive: zipfile.ZipFile) -> list[str]:
 class Bundle:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._zipped = text.head(path).startswith(b"PK")
+        self._zipped = text.head(path).startswith(text.ZIP_START)
         self._control = self._zipped_control() if self._zipped else path.name
         self._unpacked = 0
         self.settings = self._settings()
@@ -93,7 +91,7 @@ class Bundle:
         try:
             with zipfile.ZipFile(self.path) as archive:
                 size, names = sum(member.file_size for member in archive.infolist()), control_files(archive)
-        except ZIP_FAULTS:
+        except text.ZIP_FAULTS:
             raise InputError(f"{self.path}: the zip file is damaged or cut short. Copy it again.") from None
         limits.check_unpacked(size, self.path, limits.MAX_WHOLE_BYTES)  # zipfile reads no more than is declared
         if len(names) != 1:
@@ -153,5 +151,5 @@ class Bundle:
             raise InputError(f"{self.path}: {name[:200]!r} is not in the zip file. Add it.") from None
         except UnicodeError:
             raise InputError(f"{self.place(name)}: is not Unicode text. Save it again as UTF-8.") from None
-        except ZIP_FAULTS:
+        except text.ZIP_FAULTS:
             raise InputError(f"{self.place(name)}: is damaged or encrypted. Zip the files again.") from None

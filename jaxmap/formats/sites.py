@@ -12,10 +12,11 @@ import pandas as pd
 from jaxmap.errors import InputError
 from jaxmap.formats import alleles, evidence, limits
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import parent_rows, split_parents
+from jaxmap.formats.parents import parent_rows
 from jaxmap.genotypes import MISSING, Genotypes
 
 _BLOCK_CELLS = 2**17
+_LEAST_SECOND_ALLELE = 0.1  # of the first one's reads; fewer are errors
 _SURE_HOMOZYGOTE = 6  # reads; with fewer, a heterozygote shows one allele more than 3% of the time
 
 
@@ -76,13 +77,7 @@ class Sites:
                 self._outbred[len(self._markers)] = site
                 pairs = depths = logs = None
             else:
-                a, b = kept = np.sort(ranked[:2])
-                foreign = (pairs >= 0) & (pairs != a) & (pairs != b)
-                pairs = alleles.renumbered(pairs, kept)
-                columns = [a * (a + 3) // 2, b * (b + 1) // 2 + a, b * (b + 3) // 2]
-                depths = None if depths is None else np.where(foreign.all(1)[:, None], 0, depths[:, kept])
-                logs = None if logs is None else np.where(foreign.any(1)[:, None], np.nan, logs[:, columns])
-                self._counts["foreign"] += int(foreign.any(1).sum())
+                pairs, depths, logs = self._of_two_alleles(np.sort(ranked[:2]), pairs, depths, logs)
         for buffer, values in ((self._pairs, pairs), (self._depths, depths), (self._logs, logs)):
             if values is not None:
                 buffer[self._filled] = values
@@ -103,7 +98,7 @@ class Sites:
         for marker, site in self._outbred.items():
             segregation[marker], calls[:, marker] = site.segregation, site.calls
         positions = pd.DataFrame({"contig": self._contigs, "bp": pd.array(self._bp, dtype="Int64")})
-        genotypes = Genotypes(
+        return Genotypes(
             calls,
             np.array(self._markers, object),
             self._samples,
@@ -115,7 +110,20 @@ class Sites:
             notes=self._notes(reads is not None),
             source=str(self._path),
         )
-        return split_parents(genotypes, self._options.parents, self._options.cross)
+
+    def _of_two_alleles(
+        self, kept: np.ndarray, pairs: np.ndarray, depths: np.ndarray | None, logs: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """The evidence on the `kept` alleles, at a site whose others are errors."""
+        a, b = kept
+        foreign = (pairs >= 0) & (pairs != a) & (pairs != b)
+        self._counts["foreign"] += int(foreign.any(1).sum())
+        columns = [high * (high + 1) // 2 + low for low, high in ((a, a), (a, b), (b, b))]  # VCF's order of genotypes
+        return (
+            alleles.renumbered(pairs, kept),
+            None if depths is None else np.where(foreign.all(1)[:, None], 0, depths[:, kept]),
+            None if logs is None else np.where(foreign.any(1)[:, None], np.nan, logs[:, columns]),
+        )
 
     def _unique(self, name: str) -> str:
         """Split multi-allelic sites, and SNPs of one tag, often share a name."""
@@ -211,7 +219,7 @@ def _likeliest_pairs(
         counted = (depths >= 0).all(1)
         top = np.argsort(-np.maximum(depths, 0), 1, kind="stable")[:, :2]
         most, second = np.take_along_axis(depths, top, 1).T
-        top[:, 1] = np.where(second > 0.1 * most, top[:, 1], top[:, 0])
+        top[:, 1] = np.where(second > _LEAST_SECOND_ALLELE * most, top[:, 1], top[:, 0])
         best = np.where((counted & (most > 0))[:, None], top, best)
         flat |= counted
     if pairs is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import json
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,9 @@ import numpy as np
 from jaxmap.errors import InputError
 from jaxmap.formats import limits
 
-HEAD_BYTES = 2**16
+_HEAD_BYTES = 2**16
+ZIP_START = "PK"
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, KeyError)
 
 
 @contextmanager
@@ -32,11 +35,11 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
         raise InputError(f"{path}: is not Unicode text. Save it again as UTF-8 (in Excel, 'CSV UTF-8').") from None
 
 
-def head(path: Path) -> bytes:
-    """The start of the unpacked file as UTF-8, with no byte-order mark. ASCII bytes of a binary file stay."""
+def head(path: Path) -> str:
+    """The start of the unpacked file, with no byte-order mark. ASCII bytes of a binary file stay."""
     with open_bytes(path) as stream:
-        start = stream.read(HEAD_BYTES)
-    return start.decode(json.detect_encoding(start), "replace").encode()
+        start = stream.read(_HEAD_BYTES)
+    return start.decode(json.detect_encoding(start), "replace")
 
 
 def lines(path: Path) -> Iterator[str]:

@@ -74,8 +74,8 @@ class Site(NamedTuple):
         return values if values is not None and values.dtype.kind in "if" and values.shape[1:] == (count,) else None
 
 
-def is_bcf(head: bytes) -> bool:
-    return head.startswith(b"BCF\x02")
+def is_bcf(head: str) -> bool:
+    return head.startswith("BCF\x02")
 
 
 def samples_and_sites(path: Path) -> tuple[np.ndarray, Iterator[Site]]:

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from jaxmap.errors import InputError
 from jaxmap.formats import limits
 from jaxmap.formats.rows import Rows
+from jaxmap.formats.text import ZIP_FAULTS
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except _ZIP_FAULTS:
+    except ZIP_FAULTS:
         return False
 
 
@@ -44,7 +43,7 @@ def sheets(path: Path, name: str | None = None) -> dict[str, Rows]:
             }
     except InputError:
         raise
-    except (CalamineError, *_ZIP_FAULTS) as error:
+    except (CalamineError, *ZIP_FAULTS) as error:
         raise InputError(f"{path}: is not a readable workbook ({error}). Save it again as xlsx or CSV.") from None
     used = {title: cells for title, cells in values.items() if any(str(c).strip() for row in cells for c in row)}
     if not used:

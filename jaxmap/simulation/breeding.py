@@ -1,12 +1,12 @@
-"""The breeding scheme of each cross, one generation of meioses at a time."""
+"""Following a cross's breeding scheme, one generation of meioses at a time."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from jaxmap.crosses import Scheme, cross_named
 from jaxmap.simulation.meiosis import Meiosis, Pair, founder, founder_at, stacked
 
 _FEWEST_INTERMATED = 1000  # keeps drift small, as the models of intermated lines assume
@@ -31,29 +31,18 @@ class Breeder:
 
     def progeny(self, cross: str, count: int) -> Pair:
         """The two homologues of each individual. In `cp`, each is a mosaic of its own parent's pair."""
-        lines = hybrids(count)
-        if cross == "cp":
-            return self.mated(lines, lines)
-        if cross in ("dh", "hap"):
-            gametes = self.female.gametes(self.rng, lines)
-            return gametes, gametes
-        if cross == "ril":
-            return self._fixed(lines)
-        if cross == "risib":
-            sisters = brothers = lines
-            while not _identical(*sisters, *brothers):
-                sisters, brothers = self.mated(sisters, brothers), self.mated(sisters, brothers)
-            return sisters
-        generations = {word: int(number or 1) for word, number in re.findall(r"([a-z]+)(\d*)", cross)}
-        if "ail" in generations:
-            return self._intermated(count, generations["ail"])
-        if "iril" in generations:
-            return self._fixed(self._intermated(count, generations["iril"]))
-        for _ in range(generations.get("bc", 0)):
-            lines = self.female.gametes(self.rng, lines), founder(0, count)
-        for _ in range(generations.get("f", 1) - 1):
+        scheme = cross_named(cross).scheme
+        size = max(count, _FEWEST_INTERMATED) if scheme.intermatings else count
+        lines = hybrids(size)
+        for _ in range(scheme.backcrosses):
+            lines = self.female.gametes(self.rng, lines), founder(0, size)
+        for _ in range(scheme.intermatings):
+            mates = self.rng.permutation(size)
+            lines = self.mated(lines, (lines[0][mates], lines[1][mates]))
+        lines = lines[0][:count], lines[1][:count]
+        for _ in range(scheme.selfings):
             lines = self.mated(lines, lines)
-        return lines
+        return self._fixed(lines, scheme)
 
     def survivors(self, cross: str, count: int, loci: list[tuple[float, np.ndarray]]) -> Pair:
         """Progeny after selection. A locus is a place, and the chance to survive with 0, 1 or 2 copies of founder 1."""
@@ -66,15 +55,16 @@ class Breeder:
             batches.append((first[alive], second[alive]))
         return stacked([first for first, _ in batches])[:count], stacked([second for _, second in batches])[:count]
 
-    def _fixed(self, lines: Pair) -> Pair:
-        while not _identical(*lines):
-            lines = self.mated(lines, lines)
+    def _fixed(self, lines: Pair, scheme: Scheme) -> Pair:
+        match scheme.fixed_by:
+            case "gametes" | "doubling":
+                gametes = self.female.gametes(self.rng, lines)
+                return gametes, gametes
+            case "selfing":
+                while not _identical(*lines):
+                    lines = self.mated(lines, lines)
+            case "sib-mating":
+                brothers = lines
+                while not _identical(*lines, *brothers):
+                    lines, brothers = self.mated(lines, brothers), self.mated(lines, brothers)
         return lines
-
-    def _intermated(self, count: int, generation: int) -> Pair:
-        size = max(count, _FEWEST_INTERMATED)
-        lines = hybrids(size)
-        for _ in range(generation - 1):
-            mates = self.rng.permutation(size)
-            lines = self.mated(lines, (lines[0][mates], lines[1][mates]))
-        return lines[0][:count], lines[1][:count]

@@ -32,6 +32,7 @@ def rqtl_columns(genotypes, table, folder):
         ("f2", [AA, AB, BB, NOT_AA, MISSING], "B H A D -"),
         ("bc", [AA, AB, AA, MISSING], "H A H -"),
         ("bc", [BB, AB, BB, MISSING], "A H A -"),
+        ("bc2", [AA, AB, AB], "H A A"),
         ("ril", [AA, AB, BB], "B - A"),
     ],
 )

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxmap
-from jaxmap.exports import USUAL_NAMES
+from jaxmap.exports import usual_name
 from jaxmap.output.spreadsheet import unguarded
 
 CROSSES = {
@@ -31,7 +31,7 @@ def test_calls_and_cross(tmp_path_factory, format, data):
     dominant = 0.3 if cross in ("f2", "cp") and format != "mstmap" else 0
     shape = data.draw(st.integers(30, 50)), data.draw(st.integers(2, 20))
     given = jaxmap.simulate(cross, *shape, 1, error=0, dominant=dominant, seed=data.draw(st.integers(0, 999))).genotypes
-    path = tmp_path_factory.mktemp("trip") / USUAL_NAMES[format]
+    path = tmp_path_factory.mktemp("trip") / usual_name(format)
     jaxmap.write(given, None, format, path)
     back = jaxmap.read(path)
     np.testing.assert_array_equal(back.calls, given.calls)
@@ -50,7 +50,7 @@ def test_names_come_back_or_are_listed(tmp_path_factory, format, individuals, ma
         individuals=np.array([*given.individuals[4:], *individuals], object),
         markers=np.array([*given.markers[3:], *markers], object),
     )
-    path = tmp_path_factory.mktemp("trip") / USUAL_NAMES[format]
+    path = tmp_path_factory.mktemp("trip") / usual_name(format)
     files = jaxmap.write(given, None, format, path).files
     changed = {}
     for file in set(files) - {path}:

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.formats import mapmaker
 from jaxmap.formats.marker_rows import (
     Codes,
     MarkerRows,
@@ -18,7 +17,7 @@ from jaxmap.formats.marker_rows import (
     stated_count,
 )
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import split_parents
+from jaxmap.formats.readers import mapmaker
 from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, Genotypes
 
 _INBRED = {
@@ -45,9 +44,8 @@ _OUTBRED = {
 }
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    counts = mapmaker.counts_line(head) or []
-    return len(counts) == 5 and all(map(str.isdecimal, counts))
+def recognises(path: Path, head: str) -> bool:
+    return mapmaker.has_onemap_header(head)
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
@@ -75,12 +73,11 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
             rest.append((line, name, cells))
     check_count(loci, len(markers.rows), "markers with a type", "the header", path)
     check_count(traits, len(rest), "traits", "the header", path)
-    genotypes = replace(
+    return replace(
         markers.genotypes(words[5:], cross),
         positions=_positions(mapmaker.trait_values(places, loci, path), path),
         phenotypes=phenotype_table(mapmaker.trait_values(rest, count, path)),
     )
-    return split_parents(genotypes, options.parents, options.cross)
 
 
 def _inbred_types(options: ReadOptions) -> dict[str, tuple[str, Codes]]:

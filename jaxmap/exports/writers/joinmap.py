@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from jaxmap.exports import outbred
+from jaxmap.crosses import Scheme
+from jaxmap.exports import Needs, outbred
 from jaxmap.exports.family import Family
-from jaxmap.exports.mapchart import write_groups
 from jaxmap.exports.words import Words
+from jaxmap.exports.writers.mapchart import write_groups
 from jaxmap.genotypes import LETTERS
 
+SUFFIX, NEEDS = ".loc", Needs.CROSS
 _LONGEST_NAME = 20
 _CODES = np.array([LETTERS.get(call, "-").lower() for call in range(8)], object)
-_TYPES = {"bc": "BC1", "f2": "F2", "dh": "DH1", "hap": "HAP1", "cp": "CP", "ril": "RI99"}
+_INBRED = 99  # selfings
+_TYPES = {
+    Scheme(backcrosses=1): "BC1",
+    Scheme(selfings=1): "F2",
+    Scheme(fixed_by="doubling"): "DH1",
+    Scheme(fixed_by="gametes"): "HAP1",
+}
 
 
 def write(family: Family, path: Path) -> None:
@@ -56,15 +63,19 @@ def _outbred_loci(family: Family) -> tuple[np.ndarray, Iterator[str]]:
 
 
 def _population(family: Family) -> str:
-    """In JoinMap's names the number after F counts selfings, and 99 of them stand for full inbreeding."""
-    name = family.stated_cross("JoinMap").name
-    if name == "risib":
-        family.notes.append("JoinMap has no sib-mated lines. As RI99, its own distances would be twice too long.")
-        return "RI99"
-    if name in _TYPES:
-        return _TYPES[name]
-    if match := re.fullmatch(r"bc(\d)(?:f(\d+))?", name):
-        return f"BCa{match[1]}F{int(match[2] or 1) - 1}"
-    if match := re.fullmatch(r"(ail|iril)(\d+)", name):
-        return f"IM{match[2]}F{0 if match[1] == 'ail' else 99}"
-    return f"RI{name[1:]}"
+    """In JoinMap's names the number after F counts selfings."""
+    if family.is_outbred:
+        return "CP"
+    scheme = family.stated_cross("JoinMap").scheme
+    if scheme in _TYPES:
+        return _TYPES[scheme]
+    selfings = _INBRED if scheme.fixed_by else scheme.selfings
+    if scheme.backcrosses:
+        population = f"BCa{scheme.backcrosses}F{selfings}"
+    elif scheme.intermatings:
+        population = f"IM{scheme.intermatings + 1}F{selfings}"
+    else:
+        population = f"RI{min(selfings + 1, _INBRED)}"
+    if scheme.fixed_by not in (None, "selfing") or (scheme.backcrosses and scheme.intermatings):
+        family.note_inexact("JoinMap", population)
+    return population

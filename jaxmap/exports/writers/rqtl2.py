@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,13 +10,18 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from jaxmap.crosses import Scheme
+from jaxmap.exports import Needs
 from jaxmap.exports.family import Family
-from jaxmap.exports.rqtl import chromosomes, qtl_calls
-from jaxmap.exports.table import LETTER_OF_CALL, write_rows
+from jaxmap.exports.writers.rqtl import chromosomes, qtl_calls
+from jaxmap.exports.writers.table import LETTER_OF_CALL, write_rows
+from jaxmap.formats.marker_rows import NEARLY_INBRED
+from jaxmap.formats.readers.rqtl2 import CROSS_OF_TYPE
 from jaxmap.model.sexes import FEMALE, MALE, UNKNOWN, sexes
 from jaxmap.output.spreadsheet import write_csv
 
-_TYPES = {"bc": "bc", "f2": "f2", "dh": "dh", "hap": "haploid", "ril": "riself", "risib": "risib"}
+SUFFIX, NEEDS = ".zip", Needs.CROSS
+_TYPES = {cross: crosstype for crosstype, cross in CROSS_OF_TYPE.items()}
 
 
 def write(family: Family, path: Path) -> None:
@@ -44,20 +48,8 @@ def _write_files(family: Family, path: Path) -> None:
     phenotypes = family.phenotypes()
     rows = (LETTER_OF_CALL[row] for row in qtl_calls(family, doses))
     write_rows(named("geno"), phenotypes[["id"]], family.map["marker"], rows)
-    markers = family.map.assign(chr=chromosomes(family))
-    if markers["cM"].notna().all():
-        write_csv(markers[["marker", "chr"]].assign(pos=markers["cM"]), named("gmap"))
-    # R/qtl2 drops the markers that a map lacks, and wants both maps on the same chromosomes.
-    if markers["bp"].notna().all() and markers["contig"].notna().all():
-        physical = markers[["marker", "chr"]].assign(pos=markers["bp"].astype(float) / 1e6)
-        if "gmap" not in control:
-            write_csv(physical.assign(chr=markers["contig"]), named("pmap"))
-        elif _collinear(markers):
-            write_csv(physical, named("pmap"))
-    if "gmap" not in control and "pmap" not in control:
-        family.notes.append(
-            "R/qtl2 needs a map, and the input has no position for some markers. Run jaxmap build first."
-        )
+    for key, table in _maps(family).items():
+        write_csv(table, named(key))
     if family.on_x.any():
         control["x_chr"] = "X"
     traits, covariates = _split(family, phenotypes, control)
@@ -65,6 +57,24 @@ def _write_files(family: Family, path: Path) -> None:
         if table.shape[1] > 1:
             write_csv(table, named(key), missing="NA")
     path.write_text(yaml.safe_dump(control, sort_keys=False, allow_unicode=True), encoding="utf-8")
+
+
+def _maps(family: Family) -> dict[str, pd.DataFrame]:
+    """R/qtl2 drops the markers that a map lacks, and wants both maps on the same chromosomes."""
+    markers, maps = family.map.assign(chr=chromosomes(family)), {}
+    if markers["cM"].notna().all():
+        maps["gmap"] = markers[["marker", "chr"]].assign(pos=markers["cM"])
+    if markers["bp"].notna().all() and markers["contig"].notna().all():
+        physical = markers[["marker", "chr"]].assign(pos=markers["bp"].astype(float) / 1e6)
+        if not maps:
+            maps["pmap"] = physical.assign(chr=markers["contig"])
+        elif _collinear(markers):
+            maps["pmap"] = physical
+    if not maps:
+        family.notes.append(
+            "R/qtl2 needs a map, and the input has no position for some markers. Run jaxmap build first."
+        )
+    return maps
 
 
 def _collinear(markers: pd.DataFrame) -> bool:
@@ -75,9 +85,12 @@ def _collinear(markers: pd.DataFrame) -> bool:
 
 def _crosstype(family: Family) -> tuple[str, tuple[int, ...]]:
     cross = family.stated_cross("R/qtl2")
-    if cross.name in _TYPES or cross.name.startswith("ail"):
-        return _TYPES.get(cross.name, "ail"), cross.doses
-    if re.fullmatch(r"f([5-9]|1\d)", cross.name):
+    scheme = cross.scheme
+    if cross.name in _TYPES:
+        return _TYPES[cross.name], cross.doses
+    if scheme == Scheme(intermatings=scheme.intermatings):
+        return "ail", cross.doses
+    if scheme == Scheme(selfings=scheme.selfings) and scheme.selfings + 1 >= NEARLY_INBRED:
         family.notes.append(f"R/qtl2 has no model of {cross.name}, so the lines are written as riself.")
         return "riself", (0, 2)
     raise family.refusal(f"R/qtl2 has no model of the cross {cross.name}. Use --to rqtl.")
@@ -90,7 +103,7 @@ def _split(family: Family, table: pd.DataFrame, control: dict[str, Any]) -> tupl
         table[label] = pd.Series(sex).map({FEMALE: "female", MALE: "male"})
         control["sex"] = {"covar": label, "female": "female", "male": "male"}
     if control["crosstype"] == "ail":
-        table["generations"] = family.stated_cross("R/qtl2").name.removeprefix("ail")
+        table["generations"] = family.stated_cross("R/qtl2").scheme.intermatings + 1
         control["cross_info"] = {"covar": "generations"}
     elif "pgm" in table and control["crosstype"] in ("f2", "risib"):
         control["cross_info"] = {"covar": "pgm", "0": 0, "1": 1}

@@ -23,8 +23,8 @@ _HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "A
 _ABSENT = ("", "NA", ".", "?", "??", "00")
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    return any(map(_HEADER.search, head.decode().splitlines()[:50]))
+def recognises(path: Path, head: str) -> bool:
+    return any(map(_HEADER.search, head.splitlines()[:50]))
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from jaxmap.exports import Needs
 from jaxmap.exports.family import Family
 from jaxmap.exports.words import Words
+
+SUFFIX, NEEDS = ".mct", Needs.MAP
 
 
 def write(family: Family, path: Path) -> None:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmap.errors import InputError
+from jaxmap.formats import text
 from jaxmap.formats.marker_rows import Codes, MarkerRows, check_count, content, selfed_cross, stated_count
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import split_parents
 from jaxmap.genotypes import AA, AB, BB, MISSING, Genotypes
 
 _CALLS = {"A": AA, "B": BB, "X": AB, "AB": AB, "H": AB, "U": MISSING, "-": MISSING, "_": MISSING}
@@ -29,8 +29,8 @@ _SETTING = re.compile(
 )
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    lines = [line for line in map(str.strip, head.decode().splitlines()) if line and line[0] not in "#;"]
+def recognises(path: Path, head: str) -> bool:
+    lines = [line for _, line in content(head.splitlines()) if line[0] not in "#;"]
     if sum(len(_SETTING.findall(line)) for line in lines[:16] if _SETTING.match(line)) > 1:
         return True
     cells = {cell for line in lines[1:-1] for cell in line.upper().split()[1:]}
@@ -38,7 +38,7 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
-    lines = ((number, line) for number, line in content(path) if line[0] not in "#;")
+    lines = ((number, line) for number, line in content(text.lines(path)) if line[0] not in "#;")
     settings, individuals = _header(lines)
     loci, count = (
         stated_count(settings[key], key, path) if key in settings else None
@@ -63,11 +63,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
         markers.add(name, start, codes, cells, len(individuals))
     check_count(loci, len(markers.rows), "markers", "number_of_loci", path)
     cross = _cross(settings.get("population_type"), markers)
-    return split_parents(
-        replace(markers.genotypes(individuals, cross), notes=_notes(settings, cross, options)),
-        options.parents,
-        options.cross,
-    )
+    return replace(markers.genotypes(individuals, cross), notes=_notes(settings, cross, options))
 
 
 def _header(lines: Iterator[tuple[int, str]]) -> tuple[dict[str, str], list[str]]:

@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.formats import limits, text
+from jaxmap.formats import limits, text, workbook
 from jaxmap.formats.marker_rows import Codes
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import split_parents
-from jaxmap.formats.rqtl2_bundle import ZIP_FAULTS, Bundle, control_files
+from jaxmap.formats.rqtl2_bundle import Bundle, control_files
 from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
 from jaxmap.output.spreadsheet import unguarded
 
-_CROSSES = {"bc": "bc", "f2": "f2", "riself": "ril", "risib": "risib", "dh": "dh", "haploid": "hap", "ail": "ail"}
+CROSS_OF_TYPE = {"bc": "bc", "f2": "f2", "riself": "ril", "risib": "risib", "dh": "dh", "haploid": "hap", "ail": "ail"}
 _DEFAULT_CODES = {"A": "1", "H": "2", "B": "3", "D": "4", "C": "5"}
 _CALLS = {"0": MISSING, "1": AA, "2": AB, "3": BB, "4": NOT_BB, "5": NOT_AA}
 _UNKNOWN = -1
@@ -27,27 +26,28 @@ _MOST_UNKNOWN = 0.15  # past this share, a code is missing from the control file
 _LONGEST_MBP = 10_000
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    if not head.startswith(b"PK"):
-        return bool(re.search(rb"""(?m)(^|[{,])[ \t]{0,16}["']?crosstype["']? ?:""", head))
+def recognises(path: Path, head: str) -> bool:
+    if not head.startswith(text.ZIP_START):
+        return bool(re.search(r"""(?m)(^|[{,])[ \t]{0,16}["']?crosstype["']? ?:""", head))
     try:
         with zipfile.ZipFile(path) as archive:
-            return bool(control_files(archive))
-    except ZIP_FAULTS:
+            return bool(control_files(archive)) and not workbook.is_workbook(path)
+    except text.ZIP_FAULTS:
         return path.suffix.lower() == ".zip"
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
     bundle = Bundle(path)
     stated = bundle.setting("crosstype").lower()
-    if stated not in _CROSSES:
+    if stated not in CROSS_OF_TYPE:
         raise InputError(
-            f"{path}: crosstype is {stated[:30]!r}. Only crosses of two founders are supported: {', '.join(_CROSSES)}."
+            f"{path}: crosstype is {stated[:30]!r}. "
+            f"Only crosses of two founders are supported: {', '.join(CROSS_OF_TYPE)}."
         )
     notes: list[str] = []
     calls, individuals, markers = _calls(bundle, _codes(bundle, stated, options), notes)
     phenotypes = _joined([_table(bundle, key, bundle.listed(key), individuals) for key in ("pheno", "covar")])
-    cross: str | None = _CROSSES[stated]
+    cross: str | None = CROSS_OF_TYPE[stated]
     if (sex := _coded(bundle, "sex", phenotypes)) is not None:
         phenotypes["sex"] = sex
     direction = _coded(bundle, "cross_info", phenotypes)
@@ -55,7 +55,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
         cross = _intercross(direction, notes)
     elif direction is not None:
         phenotypes["pgm"] = direction
-    genotypes = Genotypes(
+    return Genotypes(
         calls,
         markers,
         individuals,
@@ -65,13 +65,12 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
         notes=tuple(notes),
         source=str(path),
     )
-    return split_parents(genotypes, options.parents, options.cross)
 
 
 def named_files(path: Path) -> list[Path]:
     """If `path` is a control file, the tables that it names."""
     head = text.head(path)
-    if head.startswith(b"PK") or not recognises(path, head):
+    if head.startswith(text.ZIP_START) or not recognises(path, head):
         return []
     bundle = Bundle(path)
     names = [name for key in ("geno", "gmap", "pmap", "pheno", "covar", "phenocovar") for name in bundle.listed(key)]

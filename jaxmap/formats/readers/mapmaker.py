@@ -20,10 +20,10 @@ from jaxmap.formats.marker_rows import (
     stated_count,
 )
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import split_parents
 from jaxmap.genotypes import Genotypes
 
 _DATA_TYPE = re.compile(r"data\s+type\s+(.*)", re.I)
+_COMMENT = re.compile(r"(^|\s)#.*")
 _CROSSES = {
     "f2 intercross": "f2",
     "f2 backcross": "bc",
@@ -38,16 +38,22 @@ Record = tuple[int, str, list[str]]
 """Line, name and the words that follow it."""
 
 
-def counts_line(head: bytes) -> list[str] | None:
+def header_counts(head: str) -> list[str] | None:
     """The words of the line after `data type`, if the file starts so."""
-    lines = [line for line in (line.partition("#")[0].strip() for line in head.decode().splitlines()) if line]
-    return next(
-        (" ".join(lines[i + 1 : i + 2]).split() for i, line in enumerate(lines[:4]) if _DATA_TYPE.match(line)), None
-    )
+    lines = [line for _, line in content(head.splitlines(), "#")]
+    for line, following in zip(lines[:4], [*lines[1:], ""], strict=False):
+        if _DATA_TYPE.match(line):
+            return following.split()
+    return None
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    return counts_line(head) is not None
+def has_onemap_header(head: str) -> bool:
+    counts = header_counts(head) or []
+    return len(counts) == 5 and all(map(str.isdecimal, counts))
+
+
+def recognises(path: Path, head: str) -> bool:
+    return header_counts(head) is not None and not has_onemap_header(head)
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
@@ -66,17 +72,16 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
             rest.append((line, name, cells))
     check_count(loci + traits, len(markers.rows) + len(rest), "markers and traits", "the header", path)
     formulas = [name for _, name, cells in rest if cells and cells[0].startswith("=")]
-    genotypes = replace(
+    return replace(
         markers.genotypes(None, cross),
         phenotypes=phenotype_table(trait_values([record for record in rest if record[1] not in formulas], count, path)),
         notes=(f"Traits given by a formula are left out: {', '.join(formulas)}.",) if formulas else (),
     )
-    return split_parents(genotypes, options.parents, options.cross)
 
 
 def sections(path: Path) -> tuple[str, list[str], Iterator[Record]]:
     """The cross, the lines between it and the first `*`, and what each `*` starts."""
-    lines = ((number, re.sub(r"(^|\s)#.*", "", line) if "#" in line else line) for number, line in content(path))
+    lines = content(_COMMENT.sub("", line) if "#" in line else line for line in text.lines(path))
     stated = next(
         (" ".join(match[1].lower().split()[:2]) for _, line in lines if (match := _DATA_TYPE.match(line))), ""
     )
@@ -89,8 +94,7 @@ def sections(path: Path) -> tuple[str, list[str], Iterator[Record]]:
         if line.startswith("*"):
             first.append((number, line))
             break
-        if line:
-            header.append(line)
+        header.append(line)
 
     def records() -> Iterator[Record]:
         record: Record | None = None

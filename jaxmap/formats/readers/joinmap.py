@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
-from jaxmap.crosses import cross_named
+from jaxmap.crosses import LAST_SELFED
 from jaxmap.errors import InputError
+from jaxmap.formats import text
 from jaxmap.formats.marker_rows import (
     CALL_OF_LETTER,
     Codes,
@@ -20,7 +20,6 @@ from jaxmap.formats.marker_rows import (
     stated_count,
 )
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.parents import split_parents
 from jaxmap.genotypes import MISSING, OUTBRED_CALLS, Genotypes
 
 _SETTING = re.compile(r"\b(name|popt|nloc|nind)\s*=\s*(\S*)", re.I)
@@ -33,8 +32,8 @@ Locus = tuple[int, str, str, list[str]]
 """Line, name, segregation type and cells."""
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    lines = [line for line in (line.partition(";")[0].strip() for line in head.decode().splitlines()) if line]
+def recognises(path: Path, head: str) -> bool:
+    lines = [line for _, line in content(head.splitlines(), ";")]
     if any(_SETTING.match(line) and re.search(r"(popt|nloc|nind)\s*=", line, re.I) for line in lines[:8]):
         return True
     return bool(lines and re.match(r"[^\s,]+\s+<\w\wx\w\w>\s+[^\s,]", lines[0], re.I))
@@ -62,13 +61,13 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
     genotypes = markers.genotypes(individuals or None, _cross(population, markers))
     if genotypes.cross is None and options.cross is None:
         genotypes = replace(genotypes, notes=(f"popt = {population} has no exact model: give the nearest --cross.",))
-    return split_parents(genotypes, options.parents, options.cross)
+    return genotypes
 
 
 def _sections(path: Path) -> tuple[dict[str, str], list[tuple[int, str]], list[str]]:
     settings: dict[str, str] = {}
     body: list[tuple[int, str]] = []
-    lines = content(path, ";")
+    lines = content(text.lines(path), ";")
     for number, line in lines:
         if _SETTING.match(line):
             if "popt" in settings and "nloc" in settings and "nind" in settings and body:
@@ -76,11 +75,8 @@ def _sections(path: Path) -> tuple[dict[str, str], list[tuple[int, str]], list[s
             settings |= {key.lower(): value for key, value in _SETTING.findall(line)}
             body.clear()  # a title
         elif trailer := _TRAILER.match(line):
-            return (
-                settings,
-                body,
-                [name for name in chain([line[trailer.end() :].strip()], (n for _, n in lines)) if name],
-            )
+            names = [line[trailer.end() :].strip(), *(name for _, name in lines)]
+            return settings, body, list(filter(None, names))
         else:
             body.append((number, line))
     return settings, body, []
@@ -140,18 +136,18 @@ def _cross(population: str, markers: MarkerRows) -> str | None:
         return selfed_cross(int(match[1]), markers.rows)
     # In the next two, the number after F counts selfings.
     if match := re.fullmatch(r"BC[AB]([1-9]\d?)F(\d\d?)", population):
-        backcrosses, selfings = int(match[1]), min(int(match[2]), 11)
-        return (
-            cross_named(f"bc{backcrosses}" + (f"f{selfings + 1}" if selfings else "")).name
-            if backcrosses < 10
-            else None
-        )
+        backcrosses, generation = int(match[1]), min(int(match[2]) + 1, LAST_SELFED)
+        if backcrosses > 9:
+            return None
+        return f"bc{backcrosses}f{generation}" if generation > 1 else f"bc{backcrosses}".removesuffix("1")
     if match := re.fullmatch(r"IM([2-9]|[1-9]\d)F(\d\d?)", population):
         generation, selfings = int(match[1]), int(match[2])
         selfed = selfed_cross(2 + selfings, markers.rows)
         if generation == 2:
             return selfed
-        return f"iril{generation}" if selfed == "ril" else None if selfings else f"ail{generation}"
+        if selfed == "ril":
+            return f"iril{generation}"
+        return None if selfings else f"ail{generation}"
     raise InputError(
         f"{markers.path}: popt is {population[:30]!r}. Write one of {', '.join(_CROSSES)}, RIx, BCpxFy or IMxFy."
     )

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxmap.exports import outbred
+from jaxmap.exports import Needs, outbred
 from jaxmap.exports.family import Family
 from jaxmap.genotypes import LETTERS
 from jaxmap.output.spreadsheet import column_fields, csv_fields
 
+SUFFIX, NEEDS = ".csv", Needs.CALLS
 LETTER_OF_CALL = np.array([LETTERS.get(call, "-") for call in range(16)], object)
 
 

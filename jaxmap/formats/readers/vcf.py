@@ -11,8 +11,8 @@ from jaxmap.formats.vcf_records import is_bcf, samples_and_sites
 from jaxmap.genotypes import Genotypes
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    return is_bcf(head) or bool(re.search(rb"(?im)^\s{0,9}(##fileformat=VCF|#CHROM\sPOS\sID\sREF\s)", head))
+def recognises(path: Path, head: str) -> bool:
+    return is_bcf(head) or bool(re.search(r"(?im)^\s{0,9}(##fileformat=VCF|#CHROM\sPOS\sID\sREF\s)", head))
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:

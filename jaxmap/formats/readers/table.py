@@ -15,7 +15,6 @@ from jaxmap.formats.cells import Cells, number
 from jaxmap.formats.codes import Decoder, kind_of, likeness_of, mostly_unknown
 from jaxmap.formats.margins import POSITION_ROLES, ROW_NAME, Margins, find_margins, role_of
 from jaxmap.formats.options import IN_COLUMNS, ReadOptions
-from jaxmap.formats.parents import split_parents
 from jaxmap.formats.phenotypes import as_text
 from jaxmap.formats.rows import Rows
 from jaxmap.formats.scan import Side, scan
@@ -25,7 +24,7 @@ from jaxmap.output.spreadsheet import unguarded
 _LONGEST_MAP_CM = 5_000
 
 
-def recognises(path: Path, head: bytes) -> bool:
+def recognises(path: Path, head: str) -> bool:
     return True
 
 
@@ -51,13 +50,12 @@ def read_rows(rows: Rows, options: ReadOptions) -> Genotypes:
         individuals.unique_names("individual", "", source), markers.unique_names("marker", "m", source), source
     )
     del cells
-    genotypes = replace(
+    return replace(
         genotypes,
         positions=_positions(markers, genotypes.markers, source),
         phenotypes=_phenotypes(individuals, options, rows),
         notes=(*doubts, *_notes(individuals, markers, margins, options), *genotypes.notes),
     )
-    return split_parents(genotypes, options.parents)
 
 
 def _markers_in_columns(

@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from jaxmap.exports import Needs
 from jaxmap.exports.family import Family
 from jaxmap.output.spreadsheet import csv_fields, write_csv
+
+SUFFIX, NEEDS = ".csv", Needs.MAP
 
 
 def write(family: Family, path: Path) -> None:

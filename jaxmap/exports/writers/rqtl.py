@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from jaxmap.exports import outbred
+from jaxmap.crosses import Scheme
+from jaxmap.exports import Needs, outbred
 from jaxmap.exports.family import Family
-from jaxmap.exports.table import LETTER_OF_CALL, write_rows
+from jaxmap.exports.writers.table import LETTER_OF_CALL, write_rows
 from jaxmap.genotypes import BB, FOUR_WAY_CALLS
 
+SUFFIX, NEEDS = ".csv", Needs.CALLS
 _NUMBER_OF_CALL = np.full(16, "-", object)
 _NUMBER_OF_CALL[list(FOUR_WAY_CALLS)] = [str(code) for code, _ in enumerate(FOUR_WAY_CALLS, 1)]
-_TWO_STATE_TYPES = {"dh": "dh", "hap": "haploid", "ril": "riself", "risib": "risib"}
+_FIXED_TYPES = {"doubling": "dh", "gametes": "haploid", "selfing": "riself", "sib-mating": "risib"}
+_PLAIN_TYPES = {Scheme(backcrosses=1): "bc", Scheme(selfings=1): "f2"}
 
 
 def write(family: Family, path: Path) -> None:
@@ -51,17 +53,21 @@ def qtl_calls(family: Family, doses: tuple[int, ...]) -> np.ndarray:
 
 def _arguments(family: Family) -> str:
     """What read.cross must be told, since the file cannot state the cross."""
-    name = family.cross.name if family.cross else ""
-    if name.startswith(("ail", "iril")):
-        nearest = "ril" if name.startswith("iril") else "f2"
-        family.notes.append(f"R/qtl has no model of {name}. As {nearest}, it expects fewer crossovers than there are.")
-        name = nearest
-    if name in _TWO_STATE_TYPES:
-        return f', genotypes = c("A", "B"), crosstype = "{_TWO_STATE_TYPES[name]}"'
-    if name == "cp":
+    if family.cross is None:
+        return ""
+    if family.is_outbred:
         return ', genotypes = NULL, crosstype = "4way"'
-    if name in ("bc", "f2"):
-        return f', crosstype = "{name}"'
-    if match := re.fullmatch(r"bc(\d)(?:f(\d+))?", name):
-        return f", BC.gen = {match[1]}, F.gen = {int(match[2] or 1) - 1}"  # after a backcross R/qtl counts selfings
-    return f", F.gen = {name[1:]}" if name else ""
+    scheme = family.cross.scheme
+    if scheme.fixed_by:
+        crosstype = _FIXED_TYPES[scheme.fixed_by]
+        if scheme != Scheme(fixed_by=scheme.fixed_by):
+            family.note_inexact("R/qtl", crosstype)
+        return f', genotypes = c("A", "B"), crosstype = "{crosstype}"'
+    if scheme.intermatings:
+        family.note_inexact("R/qtl", "f2")
+        scheme = Scheme(selfings=1)
+    if scheme in _PLAIN_TYPES:
+        return f', crosstype = "{_PLAIN_TYPES[scheme]}"'
+    if scheme.backcrosses:
+        return f", BC.gen = {scheme.backcrosses}, F.gen = {scheme.selfings}"  # after a backcross R/qtl counts selfings
+    return f", F.gen = {scheme.selfings + 1}"

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 import numpy as np
 
+from jaxmap.crosses import Cross, Scheme
+from jaxmap.exports import Needs
 from jaxmap.exports.family import Family
 from jaxmap.exports.words import Words
 from jaxmap.genotypes import AA, AB, BB
 
+SUFFIX, NEEDS = ".txt", Needs.CROSS
 _LAST_GENERATION = 10  # the highest that MSTmap's Python package takes
+_ONE_MEIOSIS = (Scheme(backcrosses=1), Scheme(fixed_by="doubling"), Scheme(fixed_by="gametes"))
 _HEADER = """population_type {}
 population_name LG
 distance_function kosambi
@@ -32,12 +35,7 @@ def write(family: Family, path: Path) -> None:
     cross = family.stated_cross("MSTmap")
     if family.is_outbred:
         raise family.refusal("MSTmap cannot map an outbred family. Use --to joinmap.")
-    if re.fullmatch(r"f\d+|ril", cross.name):
-        population = f"RIL{_LAST_GENERATION if cross.name == 'ril' else min(int(cross.name[1:]), _LAST_GENERATION)}"
-    else:
-        population = "DH" if len(cross.doses) == 2 else "RIL2"
-        if cross.name not in ("dh", "hap", "bc"):
-            family.notes.append(f"MSTmap has no model of {cross.name}. As {population}, its distances will be off.")
+    population = _population(family, cross)
     codes = np.full(8, "U", object)
     codes[[AA, AB, BB]] = "A", "B" if population == "DH" else "X", "B"
     calls = family.restricted(family.phased(), cross.doses, dominant=False)
@@ -48,3 +46,15 @@ def write(family: Family, path: Path) -> None:
         for name, column in zip(words(family.map["marker"], "marker"), calls.T, strict=True):
             file.write("\t".join([name, *codes[column].tolist()]) + "\n")
     words.record(family, path)
+
+
+def _population(family: Family, cross: Cross) -> str:
+    scheme = cross.scheme
+    if scheme == Scheme(fixed_by="selfing"):
+        return f"RIL{_LAST_GENERATION}"
+    if scheme == Scheme(selfings=scheme.selfings):
+        return f"RIL{min(scheme.selfings + 1, _LAST_GENERATION)}"
+    population = "DH" if len(cross.doses) == 2 else "RIL2"
+    if scheme not in _ONE_MEIOSIS:
+        family.note_inexact("MSTmap", population)
+    return population

@@ -6,14 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmap.errors import InputError
-from jaxmap.formats import table, workbook
+from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import holds_calls
 from jaxmap.formats.options import ReadOptions
+from jaxmap.formats.readers import table
 from jaxmap.genotypes import Genotypes
 
 
-def recognises(path: Path, head: bytes) -> bool:
-    return head.startswith(b"PK\x03\x04") and (path.suffix.lower() == ".xlsx" or workbook.is_workbook(path))
+def recognises(path: Path, head: str) -> bool:
+    return head.startswith(text.ZIP_START) and (
+        path.suffix.lower() == ".xlsx" or workbook.is_workbook(path)
+    )
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
