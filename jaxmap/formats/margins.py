@@ -12,7 +12,8 @@ from jaxmap.errors import InputError
 from jaxmap.formats.cells import number, plain_code
 from jaxmap.formats.codes import kind_of
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.rows import Rows
+from jaxmap.formats.rows import Rows, lacks_corner
+from jaxmap.genotypes import FOUR_WAY_CALLS
 
 _WORDS = {
     "id": "id|ids|name|names",
@@ -79,17 +80,39 @@ def _sample(row: Sequence[str]) -> Sequence[str]:
     return row[:: max(1, len(row) // _SAMPLED_COLUMNS)]
 
 
+def _column(body: list[list[str]], place: int) -> list[str]:
+    """Its cells that are not empty."""
+    return [row[place] for row in body if place < len(row) and row[place]]
+
+
+def _has_positions(body: list[list[str]], lead: int) -> bool:
+    """Whether R/qtl's row of positions follows its chromosomes."""
+    if len(body) < 2 or any(body[1][:lead]):
+        return False
+    return all(number(cell) is not None for cell in _sample(body[1][lead:]) if cell)
+
+
+def _column_of_names(header: list[str], text: set[int], used: list[int], lead: int) -> int | None:
+    """The one headed so, or else the first. In R/qtl's layout, that is a phenotype if it has a label."""
+    if named := [place for place in used if role_of(header[place]) in NAME_ROLES]:
+        return named[0]
+    if not used:
+        return None
+    is_first = not header[used[0]] if lead else text >= set(range(used[0]))
+    return used[0] if is_first else None
+
+
 class _Finder:
     def __init__(self, rows: Rows, options: ReadOptions) -> None:
         self.rows, self.preview, self.options = rows, rows.preview, options
-        four_way = map(str, range(5, 15)) if options.cross == "cp" else ()
+        four_way = map(str, range(1, len(FOUR_WAY_CALLS) + 1)) if options.cross == "cp" else ()
         self.declared = frozenset(plain_code(str(code)) for code in (*(options.codes or ()), *four_way))
-        self.absent = set(options.missing)
+        self.absent, self.wanted = set(options.missing), set(options.phenotype_columns)
         self.filled = [len(row) - 1 - row.count("") + (not row[0]) for row in self.preview]
-        self.usual = Counter(cell for row in self.preview[-len(self.preview) // 2 :][-8:] for cell in _sample(row[1:]))
-        kinds = Counter(map(self.kind, self.usual.elements()))
+        last_rows = self.preview[-len(self.preview) // 2 :][-8:]  # well below any title or header
+        kinds = Counter(self.kind(cell) for row in last_rows for cell in _sample(row[1:]))
         self.call_kind = "number" if kinds["number"] > kinds["letter"] else "letter"
-        self.known = kinds[self.call_kind] >= kinds["other"] / 4
+        self.codes_are_known = kinds[self.call_kind] >= kinds["other"] / 4
 
     def kind(self, cell: str) -> str:
         return "missing" if cell in self.absent else kind_of(cell, self.declared)
@@ -108,7 +131,7 @@ class _Finder:
         return self.call_kind == "number" and len(list(groupby(cells))) == len(set(cells))
 
     def rotated(self) -> Margins | None:
-        start = next(i for i, filled in enumerate(self.filled) if 2 * filled >= max(self.filled) - 2)
+        start = self.first_full(max(self.filled) - 2)  # two of the header's cells are empty
         header = self.preview[start]
         marked = [row for row in self.preview[start:] if len(row) > 2 and row[1]]
         if len(header) < 4 or not header[0] or header[1] or not marked:
@@ -138,60 +161,48 @@ class _Finder:
 
     def upright(self) -> Margins:
         index = self.header_index()
-        if index is None:
-            start = next(i for i, filled in enumerate(self.filled) if 2 * filled >= max(self.filled))
-            header = [""] * max(map(_used_width, self.preview[start:]))
-        else:
-            start, header = index + 1, self.preview[index]
+        has_header = index is not None
+        start = self.first_full(max(self.filled)) if index is None else index + 1
         body, numbers = self.preview[start:], self.rows.preview_numbers[start:]
         if not body or max(self.filled) == 0:
             raise InputError(
                 f"{self.rows.source}: found no rows of calls. A table needs a row of names, then rows of calls "
                 "separated by commas, tabs, semicolons or spaces."
             )
-        if header[0] and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
-            header = ["", *header]  # R's write.table leaves out the corner
+        header = [""] * max(map(_used_width, body)) if index is None else self.preview[index]
+        if header[0] and lacks_corner(header, body):
+            header = ["", *header]
         header = header[: _used_width(header)] or header
-        first_row = numbers[0]
 
-        lead = self.leading_blanks(header, body) if index is not None else 0
-        text_rows = {}
-        if lead:
-            text_rows[numbers[0]] = "chrom"
-            if (
-                len(body) > 1
-                and not any(body[1][:lead])
-                and all(number(c) is not None for c in _sample(body[1][lead:]) if c)
-            ):
-                text_rows[numbers[1]] = "position"
-        body = [row for row in body[len(text_rows) :] if not is_text_row(row[0], self.options)] or body
+        lead = self.leading_blanks(header, body) if has_header else 0
+        labels = ["chrom", "position"][: 0 if not lead else 2 if _has_positions(body, lead) else 1]
+        text_rows = dict(zip(numbers, labels, strict=False))
+        body = [row for row in body[len(labels) :] if not is_text_row(row[0], self.options)] or body
 
-        def column(place: int) -> list[str]:
-            return [row[place] for row in body if place < len(row) and row[place]]
+        text = self.text_columns(header, body, lead, has_header)
+        used = [place for place in sorted(text) if _column(body, place) and header[place] not in self.wanted]
+        names = _column_of_names(header, text, used, lead)
+        columns = {place: header[place] or (ROW_NAME if place in used else "") for place in sorted(text - {names})}
+        return Margins(header, numbers[0], names, columns, text_rows, has_header)
 
+    def first_full(self, cells: int) -> int:
+        """The first row with at least half that many cells, which a title has not."""
+        return next(index for index, filled in enumerate(self.filled) if 2 * filled >= cells)
+
+    def text_columns(self, header: list[str], body: list[list[str]], lead: int, has_header: bool) -> set[int]:
+        """R/qtl's leading ones, the user's phenotypes, empty ones, and those at either end that hold no calls."""
         text = set(range(lead))
-        if wanted := set(self.options.phenotype_columns):
-            text |= {place for place, label in enumerate(header) if label in wanted}
-        if index is not None and "" in header:
-            text |= {place for place, label in enumerate(header) if not label and not column(place)}
-        for places in (range(len(header)), range(len(header) - 1, 0, -1)):
-            for place in places:
-                if place not in text and not self.is_text_column(
-                    header[place], column(place), place, index is not None
-                ):
+        if self.wanted:
+            text |= {place for place, label in enumerate(header) if label in self.wanted}
+        if has_header and "" in header:
+            text |= {place for place, label in enumerate(header) if not label and not _column(body, place)}
+        for inwards in (range(len(header)), range(len(header) - 1, 0, -1)):
+            for place in inwards:
+                if not (place in text or self.is_text_column(header[place], _column(body, place), place, has_header)):
                     break
                 text.add(place)
-        if len(text) == len(header):
-            text = set(range(max(lead, 1)))  # no known code at all: decoding will say so, with the place
-
-        used = [place for place in sorted(text) if column(place) and header[place] not in wanted]
-        named = [place for place in used if role_of(header[place]) in NAME_ROLES]
-        unlabelled = [place for place in used[:1] if not lead and text >= set(range(place))]
-        names = next(iter(named + unlabelled), None)
-        if names is None and lead and used and not header[used[0]]:
-            names = used[0]
-        columns = {place: header[place] or (ROW_NAME if place in used else "") for place in sorted(text - {names})}
-        return Margins(header, first_row, names, columns, text_rows, has_header=index is not None)
+        # With no known code at all, decoding will say so, with the place.
+        return text if len(text) < len(header) else set(range(max(lead, 1)))
 
     def leading_blanks(self, header: list[str], body: list[list[str]]) -> int:
         """The number of phenotypes, if the first row gives chromosomes as R/qtl or TASSEL write them."""
@@ -211,7 +222,7 @@ class _Finder:
         called = len(cells) - kinds["missing"]
         if place == 0 and called > 3 and len(set(cells)) == len(cells) and any(self.kind(c) != "number" for c in cells):
             return True
-        return (self.known or place == 0) and 4 * kinds[self.call_kind] < called
+        return (self.codes_are_known or place == 0) and 4 * kinds[self.call_kind] < called
 
 
 def is_text_row(name: str, options: ReadOptions) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from jaxmap.errors import InputError
 from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import NAME_ROLES, role_of
-from jaxmap.formats.rows import Rows
+from jaxmap.formats.rows import Rows, lacks_corner
 from jaxmap.genotypes import Genotypes
 from jaxmap.output.spreadsheet import unguarded
 
@@ -82,8 +82,8 @@ def _rectangle(rows: Rows, individuals: set[str]) -> list[list[str]]:
     ]
     numbered = numbered[(headers + full)[0] :]
     table = [fields for _, fields in numbered]
-    if all(len(fields) == len(table[0]) + 1 for fields in table[1:]) and any(fields[-1] for fields in table[1:]):
-        table[0].insert(0, "")  # R's write.table leaves out the corner
+    if lacks_corner(table[0], table[1:]):
+        table[0].insert(0, "")
     width = len(table[0])
     for number, fields in numbered:
         if any(fields[width:]) or any(table[0][len(fields) :]):

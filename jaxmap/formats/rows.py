@@ -52,6 +52,11 @@ class Rows:
         return list(map(str.strip, fields))
 
 
+def lacks_corner(header: list[str], body: list[list[str]]) -> bool:
+    """Whether the header has no cell above the rows' names, as R's write.table leaves it."""
+    return all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body)
+
+
 def _records(lines: Iterable[str], source: str) -> Iterator[tuple[int, str]]:
     """Lines that hold something, joined where a quoted cell runs over several."""
     numbered = enumerate(lines, 1)

@@ -15,7 +15,10 @@ from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.genome import JUNK, chosen
 
-MOTHER, FATHER = 4 * 0 + 1, 4 * 2 + 3  # the states of outbred parents
+# States, as `Genome.inheritance` numbers them.
+MOTHER, FATHER = 4 * 0 + 1, 4 * 2 + 3
+PROGENY = np.array([4 * mother + father for mother in (0, 1) for father in (2, 3)], np.uint8)
+INBRED = np.array([4 * 0 + 2, 4 * 1 + 2, 4 * 1 + 3], np.uint8)  # by dose of B
 _BY_DOSE = np.array([AA, AB, BB], np.int8)
 _SNP_SHARES = {"lmxll": 0.4, "nnxnp": 0.4, "hkxhk": 0.2}
 _CODED_SHARES = {"lmxll": 0.3, "nnxnp": 0.3, "hkxhk": 0.2, "efxeg": 0.1, "abxcd": 0.1}
@@ -144,4 +147,4 @@ def outbred_assay(
         "segregation": _TYPES[kind],
         "phase": spellings[mother, father],
     }
-    return Assay(shown, _distinct(shown[:, [2, 3, 6, 7]]), scored, common | truth)
+    return Assay(shown, _distinct(shown[:, PROGENY]), scored, common | truth)

@@ -104,7 +104,10 @@ class Genome:
             if design.outbred and design.selfs:
                 first, second = Breeder(rng, female, female).mated(hybrids(design.selfs), hybrids(design.selfs))
                 states[design.individuals :, columns] = 4 * founders_at(first, places) + founders_at(second, places)
-        return states, founder_at(pair[design.sex == "XY"], 0.0) == 1 if design.sex else None
+        if not design.sex:
+            return states, None
+        # The last pair is the sex chromosomes, and the second homologue of the heterogametic parent is its Y or W.
+        return states, founder_at(pair[1] if design.sex == "XY" else pair[0], 0.0) == 1
 
     def _meioses(self, unit: list[int]) -> tuple[Meiosis, Meiosis]:
         design = self.design

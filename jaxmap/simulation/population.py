@@ -12,14 +12,12 @@ from numpy.typing import ArrayLike
 
 from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.genotypes import MISSING, Genotypes
-from jaxmap.simulation.assay import FATHER, MOTHER, Assay, inbred_assay, looked_up, outbred_assay
+from jaxmap.genotypes import Genotypes
+from jaxmap.simulation.assay import inbred_assay, outbred_assay
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.genome import JUNK, Genome, chosen
+from jaxmap.simulation.genotyping import codominant_calls, observe, parental_genotypes
 from jaxmap.simulation.reads import Sequencer, unevenness
-
-_BLOCK_CELLS = 2**21
-_INBRED_STATES = np.array([4 * 0 + 2, 4 * 1 + 2, 4 * 1 + 3], np.uint8)  # by dose of B
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,27 +77,39 @@ def simulate(
         raise InputError(f"Cannot simulate: error has {rates.size} rates for {markers} markers. Give one for each.")
     if segregation is not None and not design.outbred:
         raise InputError("Cannot simulate: segregation needs the cross cp.")
+    return _bred(
+        design, places, None if breakpoints is None else _breakpoints(breakpoints), rates, segregation, shuffle
+    )
 
+
+def _bred(
+    design: Design,
+    places: list[np.ndarray] | None,
+    breakpoints: tuple[float, float] | None,
+    rates: np.ndarray,
+    segregation: Mapping[str, float] | None,
+    shuffle: bool,
+) -> Population:
+    markers = design.markers
     # Separate streams, so that a change of noise leaves the map and the meioses as they were.
-    layout, breeding, marking, noise = np.random.default_rng(seed).spawn(4)
-    genome = Genome.drawn(layout, design, places, None if breakpoints is None else _breakpoints(breakpoints))
+    layout, breeding, marking, noise = np.random.default_rng(design.seed).spawn(4)
+    genome = Genome.drawn(layout, design, places, breakpoints)
     if genome.breakpoints and (genome.breakpoints > genome.lengths[:2]).any():
         raise InputError(f"Cannot simulate with breakpoints={breakpoints!r}. Give places within chromosomes 1 and 2.")
     order = layout.permutation(markers) if shuffle else np.arange(markers)
     truth = genome.markers().assign(error=rates * np.ones(markers)).iloc[order].reset_index(drop=True)
     truth.insert(0, "marker", _names("m", markers))
-    truth["error"] = np.minimum(
-        truth.error * unevenness(noise, design.uneven_error, markers), np.maximum(rates.max(), 0.5)
-    )
+    uneven = truth.error * unevenness(noise, design.uneven_error, markers)
+    truth["error"] = np.minimum(uneven, max(rates.max(), 0.5))  # unevenness alone makes no marker worse than chance
     _mark_junk(truth, chosen(marking, np.ones(markers, bool), design.junk))
     assay = outbred_assay(marking, design, truth, segregation) if design.outbred else inbred_assay(marking, design)
     truth = truth.assign(**assay.truth)
 
     states, heterogametic = genome.inheritance(breeding)
-    true_calls = _codominant_calls(breeding, design, assay, states, order, (truth.chrom == JUNK).to_numpy())
+    true_calls = codominant_calls(breeding, design, assay, states, order, (truth.chrom == JUNK).to_numpy())
     del states
     sequencer = None if design.depth is None else Sequencer.drawn(noise, design)
-    calls, reads = _observe(noise, design, assay, sequencer, true_calls, truth.error.to_numpy())
+    calls, reads = observe(noise, design, assay, sequencer, true_calls, truth.error.to_numpy())
     if sequencer and design.collapsed:
         truth["collapsed"] = sequencer.collapsed
     samples = _samples(design, heterogametic)
@@ -111,7 +121,7 @@ def simulate(
         cross=design.cross,
         reads=reads,
         segregation=assay.truth["segregation"] if design.coded else None,
-        parents=_parents(noise, design, assay, sequencer, marker_names),
+        parents=parental_genotypes(noise, design, assay, sequencer, marker_names),
         positions=truth[["contig", "bp"]].copy() if design.physical else None,
         source="the simulated population",
     )
@@ -157,91 +167,6 @@ def _mark_junk(truth: pd.DataFrame, junk: np.ndarray) -> None:
     blanks = {"chrom": JUNK, "arm": "", "sex_linked": False, **places}
     for column in truth.columns.intersection(list(blanks)):
         truth.loc[junk, column] = blanks[column]
-
-
-def _blocks(rows: int, columns: int) -> list[slice]:
-    step = max(1, _BLOCK_CELLS // columns)
-    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-
-def _unlinked_states(rng: np.random.Generator, design: Design, shape: tuple[int, int]) -> np.ndarray:
-    if design.outbred:
-        return rng.choice(np.array([2, 3, 6, 7], np.uint8), shape)
-    cross = cross_named(design.cross)
-    return rng.choice(_INBRED_STATES[list(cross.doses)], shape, p=cross.start)
-
-
-def _codominant_calls(
-    rng: np.random.Generator, design: Design, assay: Assay, states: np.ndarray, order: np.ndarray, junk: np.ndarray
-) -> np.ndarray:
-    """Progeny, selfs, strangers and repeats, in that order."""
-    calls = np.empty((design.samples, design.markers), np.int8)
-    for rows in _blocks(*states.shape):
-        block = states[rows].take(order, axis=1)
-        block[:, junk] = _unlinked_states(rng, design, (len(block), junk.sum()))
-        calls[rows] = looked_up(assay.shown, block)
-    strangers = calls[len(states) : len(states) + design.strangers]
-    for rows in _blocks(*strangers.shape):
-        shape = strangers[rows].shape
-        # An outbred stranger draws any two alleles, so it can show genotypes that these parents cannot give.
-        free = design.outbred and not design.coded
-        strangers[rows] = looked_up(
-            assay.shown, rng.integers(16, size=shape) if free else _unlinked_states(rng, design, shape)
-        )
-    calls[design.samples - design.repeats :] = calls[: design.repeats]
-    return calls
-
-
-def _observe(
-    rng: np.random.Generator,
-    design: Design,
-    assay: Assay,
-    sequencer: Sequencer | None,
-    true_calls: np.ndarray,
-    rates: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The calls and reads as observed. Recodes `true_calls` in place as they are scored, to spare a copy."""
-    calls = np.empty_like(true_calls)
-    reads = np.empty((*calls.shape, 2), np.uint8) if sequencer else None
-    by_individual, by_marker = (unevenness(rng, design.uneven_missing, count) for count in calls.shape)
-    # On the scale of a hazard no rate passes 1. Rescaling restores the mean that the bend would lower.
-    by_marker *= _hazard(design.missing, by_individual, by_marker)
-    depths = (design.depth or 0) * unevenness(rng, design.uneven_depth, len(calls))
-    for rows in _blocks(*calls.shape):
-        block = assay.miscoded(rng, true_calls[rows], rates)
-        hazard = np.outer(by_individual[rows].astype(np.float32), by_marker.astype(np.float32))
-        block[rng.standard_exponential(block.shape, np.float32) < hazard] = MISSING
-        if sequencer and reads is not None:
-            reads[rows] = sequencer.reads(rng, block, depths[rows])
-            calls[rows] = sequencer.calls(reads[rows])
-        else:
-            calls[rows], true_calls[rows] = looked_up(assay.scored, block), looked_up(assay.scored, true_calls[rows])
-    return calls, reads
-
-
-def _hazard(missing: float, by_individual: np.ndarray, by_marker: np.ndarray) -> float:
-    """The scale at which the mean of 1 - exp(-scale × factors) is `missing`, by Newton's method from below."""
-    levels = (np.arange(200) + 0.5) / 200
-    rows, columns = (np.quantile(factor, levels, method="inverted_cdf") for factor in (by_individual, by_marker))
-    factors, scale = np.outer(rows, columns), 0.0
-    for _ in range(60):
-        kept = np.exp(-scale * factors)
-        if (excess := kept.mean() - (1 - missing)) < 1e-12:
-            break
-        scale += excess / (factors * kept).mean()
-    return min(scale, 1e30)
-
-
-def _parents(
-    rng: np.random.Generator, design: Design, assay: Assay, sequencer: Sequencer | None, markers: np.ndarray
-) -> Genotypes | None:
-    if not sequencer and not design.snps:
-        return None
-    calls, reads = assay.shown[:, [MOTHER, FATHER] if design.outbred else _INBRED_STATES[::2]].T.copy(), None
-    if sequencer:
-        reads = sequencer.reads(rng, calls, np.full(2, design.parent_depth))
-        calls = sequencer.calls(reads)
-    return Genotypes(calls, markers, np.array(["P1", "P2"], object), reads=reads)
 
 
 def _samples(design: Design, heterogametic: np.ndarray | None) -> pd.DataFrame:

@@ -14,9 +14,7 @@ from jaxmap.genotypes import Genotypes
 
 
 def recognises(path: Path, head: str) -> bool:
-    return head.startswith(text.ZIP_START) and (
-        path.suffix.lower() == ".xlsx" or workbook.is_workbook(path)
-    )
+    return head.startswith(text.ZIP_START) and (path.suffix.lower() == ".xlsx" or workbook.is_workbook(path))
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
