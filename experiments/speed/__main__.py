@@ -18,7 +18,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from experiments.common import SEEDS, Yardstick, means, parser, show
+from experiments.common import SEEDS, Row, Yardstick, means, parser, show
 from experiments.speed import peers, readers, runs
 from experiments.speed.cases import Case, cases_of
 from experiments.speed.process import measured
@@ -30,7 +30,7 @@ SECTIONS = {
     "crosses": (runs.build, ("cold",), " ".join(f"{cross}-small {cross}-large" for cross in CROSSES)),
     "python": (runs.script, ("none",), "dh-small f2-large array dense"),
     "graph": (runs.graph, ("cold",), "dh-small dh-large"),
-    "memory": (runs.build, ("cold",), "dh-tall cp-square dh-wide f2-reads"),
+    "memory": (runs.build, ("cold",), "dh-tall f2-split cp-square dh-wide f2-reads"),
 }
 
 
@@ -63,7 +63,7 @@ def show_start() -> None:
 def main() -> None:
     options = options_given()
     yardstick = Yardstick(options.shared) if Yardstick.is_in(options.shared) else None
-    ours: dict[Case, list[dict]] = {}
+    ours: dict[Case, list[Row]] = {}
     with TemporaryDirectory() as folder:
         for section in options.sections:
             if section == "readers":

@@ -18,6 +18,7 @@ SIZES = {
     "small": "--individuals 100 --markers 300 --chromosomes 3",
     "large": "--individuals 200 --markers 5000 --chromosomes 5",
     "tall": "--individuals 5000 --markers 100 --chromosomes 2",
+    "split": "--individuals 1500 --markers 400 --chromosomes 20",
     "square": "--individuals 1000 --markers 1500 --chromosomes 1",
     "wide": "--individuals 60 --markers 200000 --chromosomes 2",
     "reads": "--individuals 200 --markers 30000 --chromosomes 2 --depth 3",

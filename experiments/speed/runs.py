@@ -75,7 +75,7 @@ def stage_seconds(usage: Usage) -> Row:
         compiling = sum(max(min(end, last) - max(begin, first), 0) for first, last in compiles)
         seconds[stage] += end - begin - compiling
         seconds["compile"] += compiling
-    return {stage: round(value, 2) for stage, value in seconds.items() if value}
+    return {stage: round(value, 2) for stage, value in seconds.items()}
 
 
 def estimated_peak(log: str) -> int:
@@ -86,10 +86,12 @@ def estimated_peak(log: str) -> int:
 def _graph_scores(case: Case) -> Row:
     """With the share of edges that join two true chromosomes."""
     edges, chromosome = pd.read_csv(case.out / "edges.csv"), case.truth().set_index("marker")["chrom"]
+    # In an outbred family, a marker that shows both parents is a node for each.
+    a, b = (edges[end].str.replace(r" \((mother|father)\)$", "", regex=True).map(chromosome) for end in "ab")
     return {
         "components": pd.read_csv(case.out / "markers.csv")["component"].nunique(),
         "edges": len(edges),
-        "false": (edges["a"].map(chromosome) != edges["b"].map(chromosome)).mean(),
+        "false": (a != b).mean(),
     }
 
 
