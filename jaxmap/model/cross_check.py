@@ -84,12 +84,8 @@ def _mismatch(genotypes: Genotypes, name: str, cause: str, remedy: str) -> Input
 
 
 def _refuse_misfit(genotypes: Genotypes, model: Cross, seen: Segregation) -> None:
-    two_classes = model.states == 2
-    if (
-        two_classes
-        and seen.dominant > _NEARER_THREE_QUARTERS
-        and beyond_chance(seen.dominant, 0.5, len(genotypes.individuals))
-    ):
+    three_to_one = seen.dominant > _NEARER_THREE_QUARTERS
+    if model.states == 2 and three_to_one and beyond_chance(seen.dominant, 0.5, len(genotypes.individuals)):
         cause = f"dominant calls (C and D) are {seen.dominant:.0%} of the calls at their markers, not half"
         raise _mismatch(genotypes, model.name, cause, "--cross f2, or --codes if C and D mean something else")
     if lacking := misfit(model, seen):

@@ -77,9 +77,7 @@ def simulate(
         raise InputError(f"Cannot simulate: error has {rates.size} rates for {markers} markers. Give one for each.")
     if segregation is not None and not design.outbred:
         raise InputError("Cannot simulate: segregation needs the cross cp.")
-    return _bred(
-        design, places, None if breakpoints is None else _breakpoints(breakpoints), rates, segregation, shuffle
-    )
+    return _bred(design, places, _breakpoints(breakpoints), rates, segregation, shuffle)
 
 
 def _bred(
@@ -148,7 +146,9 @@ def _places(positions: Any) -> list[np.ndarray]:
     return places
 
 
-def _breakpoints(given: Any) -> tuple[float, float]:
+def _breakpoints(given: Any) -> tuple[float, float] | None:
+    if given is None:
+        return None
     wanted = "two places in cM, on chromosomes 1 and 2"
     places = _numbers(given, "breakpoints", wanted)
     if places.shape != (2,):
