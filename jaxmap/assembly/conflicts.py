@@ -137,7 +137,7 @@ def find_conflicts(sites: Sites, support: float, least: int) -> tuple[pd.DataFra
     """A conflict needs `least` independent sites, and this posterior `support`."""
     at_home, straightened = _at_home(sites, max(least, 2)), sites.cm.copy()
     table = []
-    for contig in () if sites.fixed else np.flatnonzero(np.diff(sites.starts) > least):
+    for contig in () if sites.fixed else np.flatnonzero(np.diff(sites.starts) > least).tolist():
         rows = sites.of_contig(contig)
         home = rows[at_home[rows]]
         step = sites.step[sites.group[home[0]]]

@@ -38,7 +38,7 @@ def recombination_table(sites: Sites, collinear: Collinear, window: int | None) 
     """By the markers that are in the same order on both. The 95% interval is that of the window's crossovers."""
     window = int(window or _round_window(sites.bp.max()))
     windows: list[tuple[Any, ...]] = []
-    for contig in np.flatnonzero(np.diff(sites.starts) >= _FEWEST_MARKERS):
+    for contig in np.flatnonzero(np.diff(sites.starts) >= _FEWEST_MARKERS).tolist():
         rows = sites.of_contig(contig)
         rows = rows[collinear.at_home[rows]]
         if len(rows) < _FEWEST_MARKERS or np.ptp(sites.bp[rows]) < window:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxmap.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
 from jaxmap.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
-from jaxmap.figures.subject import Subject, sampled, spaced
+from jaxmap.figures.subject import Subject, labelled, sampled, spaced
 from jaxmap.posterior.calls import miscall_probabilities, state_probabilities
 from jaxmap.results.measures import crossovers, miscoding_rates
 
@@ -35,34 +35,39 @@ def _sorted_by_pattern(states: np.ndarray) -> np.ndarray:
     return np.lexsort((states[-1], changed.argmax(0), states[0]))
 
 
-def genotypes(group: Subject) -> Chart:
-    evidence, rows = group.evidence, spaced(group.order, _COLUMNS)
-    part, chosen = group.part(rows), spaced(np.arange(len(evidence.individuals)), _ROWS)
+def _genotypes_of(group: Subject, strand: int, rows: np.ndarray, chosen: np.ndarray) -> Panel:
+    """Of these markers, and these of the individuals in use."""
+    evidence, part = group.evidence, group.part(rows)
     wrong = miscall_probabilities(part, part.draws, slice(None), evidence)[:, chosen]
-    probabilities = state_probabilities(part.draws, slice(None), evidence)[..., chosen]
-    labels, colours = zip(
-        *(_HOMOLOGUES if evidence.is_outbred else [_GENOTYPES[dose] for dose in evidence.cross.doses]), strict=True
-    )
-    count, names, cm = len(labels), group.names(rows), group.positions.cm[rows]
+    states = _by_strand(group, state_probabilities(part.draws, slice(None), evidence)[..., chosen])[strand].argmax(0)
+    keys = _HOMOLOGUES if evidence.is_outbred else [_GENOTYPES[dose] for dose in evidence.cross.doses]
+    labels, colours = zip(*keys, strict=True)
     palette = [*colours, *(shades((colour, WHITE), 3)[1] for colour in colours), INK]
     meanings = [*labels, *(f"{label}, imputed" for label in labels), "Probably miscoded"]
-    columns = [f"{name} ({at:.1f} cM)" for name, at in zip(names, cm, strict=True)]
-    individuals = evidence.genotypes.individuals[evidence.individuals[chosen]]
-    panels = []
-    for title, strand, shown in zip(group.strands, _by_strand(group, probabilities), group.informative, strict=True):
-        states, own_wrong = strand.argmax(0), np.where(shown[rows, None], wrong, np.nan)
-        order = _sorted_by_pattern(states)
-        codes = np.where(own_wrong > 0.5, 2 * count, states + count * np.isnan(own_wrong)).T[order]
-        cells = Cells(codes, palette, meanings, individuals[order].tolist(), columns, [*range(count), 2 * count])
-        side = Axis("Individuals", len(order) - 0.5, -0.5)
-        panels.append(Panel(in_order(names, cm), side, aspect=0.42 * len(group.strands), title=title, cells=cells))
-    silent = " or the parent is homozygous" if evidence.is_outbred else ""
+    miscoded, order = len(meanings) - 1, _sorted_by_pattern(states)
+    codes = np.where(wrong > 0.5, miscoded, states + len(keys) * np.isnan(wrong)).T[order]
+    names, cm = group.names(rows), group.positions.cm[rows]
+    individuals = evidence.genotypes.individuals[evidence.individuals[chosen[order]]].tolist()
+    cells = Cells(codes, palette, meanings, individuals, labelled(names, cm), [*range(len(keys)), miscoded])
+    side = Axis("Individuals", len(order) - 0.5, -0.5)
+    return Panel(in_order(names, cm), side, title=group.strands[strand], cells=cells)
+
+
+def genotypes(group: Subject) -> Chart | None:
+    individuals = len(group.evidence.individuals)
+    chosen, panels = spaced(np.arange(individuals), _ROWS), []
     caption = (
-        f"The likeliest inherited genotypes, paler where the call is missing{silent}, and black where the call is more "
-        f"likely wrong than right. {sampled(len(rows), group.size)}. "
-        f"{sampled(len(chosen), len(evidence.individuals), 'individuals')}, sorted by their first crossover."
+        "The likeliest inherited genotypes, paler where the call is missing, and black where it is more likely wrong "
+        f"than right. {sampled(len(chosen), individuals, 'individuals')}, sorted by their first crossover."
     )
-    return Chart("Graphical genotypes", caption, panels, True, len(panels))
+    for strand, parent in enumerate(group.strands):
+        shown = group.showing(strand)
+        if len(rows := spaced(shown, _COLUMNS)):
+            panels.append(_genotypes_of(group, strand, rows, chosen))
+            what = f"markers that show the {parent.lower()}'s meiosis" if parent else "markers"
+            caption += f" {sampled(len(rows), len(shown), what)}."
+    panels = [panel._replace(aspect=0.42 * len(panels)) for panel in panels]
+    return Chart("Graphical genotypes", caption, panels, True, len(panels)) if panels else None
 
 
 def _allele_shares(group: Subject, rows: np.ndarray) -> list[Marks]:

@@ -11,11 +11,12 @@ from scipy.special import xlogy
 from jaxmap.crosses import Cross
 from jaxmap.figures.chart import Axis, Cells, Chart, Marks, Panel, Ramp, in_order, shortened
 from jaxmap.figures.colours import GREY, WHITE, shades
-from jaxmap.figures.subject import Subject, sampled, spaced
+from jaxmap.figures.subject import Subject, labelled, sampled, spaced
 from jaxmap.graph.correlation import correlate
 
 _IN_GROUP, _IN_GENOME = 100, 240  # markers
 _NAMED_GROUPS = 36
+_CHARACTERS = 40  # that fit across a heat map, with space between names
 _TOP_LOD = 12  # across groups the weak links are the news, so the scale ends early
 _LEVELS = 40
 _FRACTIONS = shades(("#08306B", "#2171B5", "#9ECAE1", WHITE), _LEVELS)
@@ -57,7 +58,7 @@ def group_heat_map(group: Subject) -> Chart | None:
         if len(rows := spaced(group.telling(strand), _IN_GROUP)) < 2:
             continue
         scored = group.scored(rows, strand)
-        cells = _heat(scored.scores, scored.labels(), group.segregating(rows)[0].cross, in_phase=True)
+        cells = _heat(scored.scores, labelled(scored.names, scored.cm), group.segregating(rows)[0].cross, in_phase=True)
         x, y = (in_order(scored.names.tolist(), scored.cm, down) for down in (False, True))
         panels.append(Panel(x, y, aspect=1, title=title, cells=cells))
         caption += f" {title}: {len(rows)} markers." if title else f" {sampled(len(rows), group.size)}."
@@ -70,8 +71,9 @@ def _axis_of_groups(names: Sequence[str], edges: np.ndarray) -> Axis:
     """With the names of those that have room for one."""
     roomy = np.diff(edges) >= np.ptp(edges) / _NAMED_GROUPS
     texts = [shortened(name) for name in compress(names, roomy)]
-    crowded = len(texts) > 9 or max(map(len, texts), default=0) > 5
-    return Axis("", edges[0], edges[-1], ((edges[1:] + edges[:-1]) / 2)[roomy].tolist(), texts, crowded)
+    middles = ((edges[1:] + edges[:-1]) / 2)[roomy]
+    room = float(_CHARACTERS * np.diff(middles).min(initial=np.ptp(edges)) / np.ptp(edges))
+    return Axis("", edges[0], edges[-1], middles.tolist(), texts, max(map(len, texts), default=0) > room)
 
 
 def genome_heat_map(groups: Sequence[Subject]) -> Chart | None:
@@ -84,7 +86,7 @@ def genome_heat_map(groups: Sequence[Subject]) -> Chart | None:
         }
         if not parts:
             continue
-        labels = [label for name, scored in parts.items() for label in scored.labels(f"{name}, ")]
+        labels = [label for name, scored in parts.items() for label in labelled(scored.names, scored.cm, f"{name}, ")]
         scores = np.vstack([scored.scores for scored in parts.values()])
         cells = _heat(scores, labels, groups[0].evidence.cross, in_phase=False)
         edges = np.cumsum([0, *(len(scored.cm) for scored in parts.values())]) - 0.5

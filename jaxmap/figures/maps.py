@@ -52,9 +52,8 @@ def genome_map(groups: Sequence[Subject]) -> Chart:
         "Each rung is a marker, or several that lie close together, coloured by the width of its 95% interval. The "
         f"black line beside a group is the 95% interval of its {length.lower()}."
     )
-    if strands == 2:
-        caption += " The mother's map is on the left of each pair, and the father's on the right."
-    panel = Panel(axis, linear("Position (cM)", 0, max(longest, high.max()), 8, down=True), marks, 0.42)
+    title = "Mother on the left, father on the right" if strands == 2 else ""
+    panel = Panel(axis, linear("Position (cM)", 0, max(longest, high.max()), 8, down=True), marks, 0.42, title)
     return Chart("Map", caption, [panel], wide=True)
 
 

@@ -23,7 +23,8 @@ from jaxmap.results.estimate import Estimate
 
 _WIDE, _NARROW = 7.5, 4.2  # inches: two columns of a journal, and a little over one
 _POINTS = 0.62  # for a pixel of the page
-_TEXT, _SMALL = 8, 7
+_TEXT, _SMALL, _TINY = 8, 7, 5
+_CROWDED = 20  # names along one side of a picture
 _ABSENT = {
     "physical": "no placed marker has a contig and a base pair. Build the map with --assembly (assembly= in Python)",
     "translocation": "the fit found none",
@@ -88,10 +89,10 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.spines["left"].set_visible(any(panel.y.texts))
         axes.spines["bottom"].set_visible(bool(panel.x.texts))
         axes.tick_params("y", left=any(panel.y.texts))
-    elif panel.aspect == 1:
-        axes.set_box_aspect(1)
-    beneath_title = bool(keys and panel.cells)
-    axes.set_title(panel.title, loc="left", size=_TEXT, pad=16 if beneath_title and panel.title else 4)
+    elif len(panel.x.ticks) > _CROWDED:
+        axes.tick_params(labelsize=_TINY)
+    legend_beneath = bool(panel.title and len(keys) > 2)
+    axes.set_title(panel.title, loc="left", size=_TEXT, pad=16 if legend_beneath else 4)
     if keys:
         tight: dict[str, Any] = {"borderaxespad": 0.1, "columnspacing": 1, "handlelength": 1.1, "handletextpad": 0.4}
         axes.legend(

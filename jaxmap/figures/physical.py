@@ -27,6 +27,7 @@ def _on_main_contig(mb: np.ndarray, is_main: np.ndarray, name: str) -> _Layout:
     first, last = mb[is_main].min(), mb[is_main].max()
     mb = np.where(is_main, mb, last + 0.04 * (last - first))
     remark = "" if is_main.all() else " Those on other contigs are at the right edge."
+    name = f"contig {name}" if name.isdigit() else name
     axis = linear(f"Position on {shortened(name)} (Mb)", first, mb.max())
     return _Layout(axis, mb, ~is_main, "On another contig", remark)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,6 +31,10 @@ def sampled(shown: int, total: int, what: str = "markers") -> str:
     return f"All {total:,} {what}" if shown == total else f"{shown:,} of the {total:,} {what}, evenly sampled"
 
 
+def labelled(names: Iterable[str], cm: np.ndarray, group: str = "") -> list[str]:
+    return [f"{name} ({group}{at:.1f} cM)" for name, at in zip(names, cm, strict=True)]
+
+
 class Scored(NamedTuple):
     """Markers in map order, as evidence of one strand."""
 
@@ -37,9 +42,6 @@ class Scored(NamedTuple):
     cm: np.ndarray
     scores: np.ndarray
     """(markers, individuals), as `jaxmap.graph` takes them, and in phase."""
-
-    def labels(self, group: str = "") -> list[str]:
-        return [f"{name} ({group}{cm:.1f} cM)" for name, cm in zip(self.names, self.cm, strict=True)]
 
 
 class Subject:
@@ -96,16 +98,20 @@ class Subject:
             return np.ones((1, self.size), bool)
         return codings.informative(self.evidence.kinds[self.posterior.markers], self.posterior.coding).T
 
+    def showing(self, strand: int) -> np.ndarray:
+        """The rows that show anything of a strand, in map order."""
+        return self.order[self.informative[strand, self.order]]
+
     def clear(self, strand: int) -> np.ndarray:
-        """The rows that show a strand by itself, in map order. An hkxhk marker mixes the two parents."""
-        shown = self.informative[strand]
-        if self.evidence.is_outbred:
-            shown = shown & ~(self.informative.all(0) & (self.evidence.classes(self.posterior.markers) == 3))
-        return self.order[shown[self.order]]
+        """Of those, the ones that show it by itself. An hkxhk marker mixes the two parents."""
+        rows = self.showing(strand)
+        if not self.evidence.is_outbred:
+            return rows
+        return rows[~(self.informative[:, rows].all(0) & (self.evidence.classes(self.posterior.markers[rows]) == 3))]
 
     def telling(self, strand: int) -> np.ndarray:
-        """The `clear` rows or, where those are the fewer, all that show anything of the strand."""
-        clear, shown = self.clear(strand), self.order[self.informative[strand, self.order]]
+        """The `clear` rows, unless they are under half of those that show the strand."""
+        clear, shown = self.clear(strand), self.showing(strand)
         return clear if len(clear) >= max(len(shown) / 2, 2) else shown
 
     def spread(self, rows: np.ndarray, most: int) -> np.ndarray:

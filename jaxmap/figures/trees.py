@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmap.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, shortened
 from jaxmap.figures.colours import BLUE, GREY, INK, RED, SERIES
-from jaxmap.figures.subject import Scored, Subject
+from jaxmap.figures.subject import Scored, Subject, labelled
 from jaxmap.graph.correlation import correlate
 from jaxmap.graph.tree import spanning_tree
 
@@ -42,7 +42,7 @@ def graph(group: Subject) -> Chart | None:
             Marks("strokes", one[adjacent], 0, other[adjacent], 0, INK, 1.5, "Edge between neighbours"),
             _arcs(one[~adjacent & ~far], other[~adjacent & ~far], GREY, "Passes close markers"),
             _arcs(one[far], other[far], RED, f"Passes over {_FAR} cM"),
-            Marks("dots", np.arange(len(rows)), 0, colour=BLUE, size=9, names=scored.labels()),
+            Marks("dots", np.arange(len(rows)), 0, colour=BLUE, size=9, names=labelled(scored.names, scored.cm)),
         ]
         top = max(float(np.sqrt((other - one).max())), 2.5) * 1.1
         panels.append(Panel(in_order(scored.names.tolist(), scored.cm), Axis("", -top / 5, top), marks, 0.07, title))

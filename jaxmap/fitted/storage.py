@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class _Writer:
 
     def record(self, value: Any) -> dict[str, Any]:
         """A named tuple or a dataclass."""
-        names = value._fields if isinstance(value, tuple) else [field.name for field in fields(value)]
+        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
         return {"kind": type(value).__name__, "fields": {name: self(getattr(value, name)) for name in names}}
 
     def __call__(self, value: Any) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def _remarks(group: dict[str, Any], typical_markers: float) -> Iterator[str]:
     if group["note"]:
         yield group["note"]
     if group["markers"] < _FRAGMENT * typical_markers:
-        yield "far fewer markers than the other groups, so perhaps a piece of a chromosome or an artefact"
+        yield "far fewer markers than the main groups, so perhaps a piece of a chromosome or an artefact"
     if group["length"] > _LONG:
         yield f"over {_LONG} cM, as few chromosomes are; suspect the cross, missed heterozygotes or a false join"
     if not group["diagnostics"]["converged"]:

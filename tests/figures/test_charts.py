@@ -121,11 +121,10 @@ def test_charts_stop_growing_with_the_markers(enlarge):
     assert total(charted(enlarge(2, 20_000))) < 1.01 * total(charted(enlarge(2, 1500)))
 
 
-def test_a_parent_shows_no_call_of_a_marker_at_which_it_is_homozygous(outbred_fit):
-    types = outbred_fit.map.set_index("marker").segregation
+def test_a_parents_genotypes_are_of_the_markers_that_show_its_meiosis(outbred_fit):
+    rows = outbred_fit.map[outbred_fit.map.group == "LG1"]
     for panel, silent in zip(calls.genotypes(charted(outbred_fit)[0]).panels, ("nnxnp", "lmxll"), strict=True):
-        meanings = np.array(panel.cells.meanings)[panel.cells.codes]
-        assert np.char.endswith(meanings, "imputed").all(0).tolist() == (types[panel.x.texts] == silent).tolist()
+        assert set(panel.x.texts) == set(rows.marker[rows.segregation != silent])
 
 
 def test_the_charts_miscoding_is_that_of_the_table(awkward_fit):

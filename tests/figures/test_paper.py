@@ -1,3 +1,4 @@
+from io import BytesIO
 from xml.etree import ElementTree
 
 import pytest
@@ -24,6 +25,14 @@ def test_the_figure_holds_the_map(awkward_fit):
 
 def test_a_kind_with_no_whole_map_form_shows_every_group(awkward_fit):
     assert len(jaxmap.plot(awkward_fit, "physical").axes) == 3
+
+
+@pytest.mark.parametrize(("kind", "group"), [("heatmap", None), ("heatmap", "LG1"), ("map", None)])
+def test_no_label_is_cut_off(awkward_fit, outbred_fit, kind, group):
+    for figure in (jaxmap.plot(fit, kind, group) for fit in (awkward_fit, outbred_fit)):
+        figure.savefig(BytesIO())
+        inked = figure.get_tightbbox()
+        assert (inked.min >= 0).all() and (inked.max <= figure.get_size_inches()).all()
 
 
 def test_the_command_writes_every_kind_with_names_as_text(folder, tmp_path):
