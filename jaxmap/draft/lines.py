@@ -60,7 +60,8 @@ def _level(lines: int) -> float:
 
 def is_solid(size: np.ndarray, ample: int) -> np.ndarray:
     """On a dense map a node of few markers is usually a bad marker. One of `ample` markers never is."""
-    return size >= min(np.median(np.repeat(size, size)) / 4, ample)
+    typical = np.median(np.repeat(size, size)) if size.any() else 0
+    return size >= min(typical / 4, ample)
 
 
 def makes_giant(length: np.ndarray | float, longest: float) -> np.ndarray:

@@ -5,7 +5,7 @@ import pytest
 
 import jaxmap
 from jaxmap.draft.outline import outline
-from jaxmap.genotypes import AA, BB
+from jaxmap.genotypes import AA, AB, BB
 from jaxmap.model import codings
 from jaxmap.model.cross_check import resolve_cross
 from jaxmap.model.evidence import Evidence
@@ -20,6 +20,10 @@ def drafted(genotypes, kept_individuals=False, expected=None):
 
 def family(markers=400, chromosomes=2, **options):
     return jaxmap.simulate("cp", 150, markers, chromosomes, seed=5, **options)
+
+
+def chromosomes(draft, truth):
+    return sorted(sorted(set(truth.chrom.iloc[sketch.markers]) - {0}) for sketch in draft.sketches)
 
 
 def assert_recovered(draft, truth, placed=0.97, ordered_by=None, types=True):
@@ -165,15 +169,72 @@ def test_the_order_of_columns_does_not_matter():
         np.testing.assert_allclose(first.position, second.position, atol=1e-4)
 
 
-@pytest.mark.parametrize(("markers", "chromosomes", "dominant"), [(28, 2, 0.0), (200, 5, 0.3)])
-def test_sparse_markers_of_both_parents_give_whole_chromosomes(markers, chromosomes, dominant):
-    population = family(markers, chromosomes, segregation={"hkxhk": 1}, dominant=dominant)
-    found = [set(population.truth.chrom.iloc[sketch.markers]) for sketch in drafted(population.genotypes).sketches]
-    assert sorted(map(sorted, found)) == [[number + 1] for number in range(chromosomes)]
+@pytest.mark.parametrize(("markers", "count", "dominant"), [(28, 2, 0.0), (200, 5, 0.3)])
+def test_sparse_markers_of_both_parents_give_whole_chromosomes(markers, count, dominant):
+    population = family(markers, count, segregation={"hkxhk": 1}, dominant=dominant)
+    assert chromosomes(drafted(population.genotypes), population.truth) == [[number + 1] for number in range(count)]
 
 
-def test_an_expected_count_undoes_a_chance_join_in_one_parent():
+@pytest.mark.parametrize("expected", [None, 4])
+def test_a_chance_link_between_two_lines_joins_no_chromosomes(expected):
     population = jaxmap.simulate("cp", 150, 240, 4, length=60, junk=0.02, seed=1)
-    sketches = drafted(population.genotypes, expected=4).sketches
-    found = [set(population.truth.chrom.iloc[sketch.markers]) - {0} for sketch in sketches]
-    assert sorted(map(sorted, found)) == [[1], [2], [3], [4]]
+    assert chromosomes(drafted(population.genotypes, expected=expected), population.truth) == [[1], [2], [3], [4]]
+
+
+def with_gap(seed, width):
+    population = jaxmap.simulate("cp", 100, 150, 3, length=70 + width, seed=seed)
+    truth = population.truth
+    outside = ~((truth.chrom == 1) & truth.cM.between(35, 35 + width)).to_numpy()
+    return population.genotypes.select(markers=outside), truth[outside]
+
+
+def test_both_parents_together_bridge_a_gap_that_neither_can():
+    # 40 cM, and the 4 cM to the nearest markers, give each parent a chi-square of about 17; lines need 25.
+    found = [chromosomes(drafted(genotypes), truth) for genotypes, truth in (with_gap(seed, 40) for seed in range(10))]
+    assert found.count([[1], [2], [3]]) >= 8
+
+
+def test_an_expected_count_settles_doubtful_gaps_either_way():
+    for seed in range(3):
+        genotypes, truth = with_gap(seed, 45)
+        assert chromosomes(drafted(genotypes, expected=3), truth) == [[1], [2], [3]]
+        assert chromosomes(drafted(genotypes, expected=4), truth) == [[1], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("place", [0, 40])
+def test_a_site_that_mixes_two_chromosomes_does_not_bridge_them(place):
+    for seed in range(4):
+        population = jaxmap.simulate("cp", 200, 160, 4, length=80, snps=True, missing=0.0, seed=seed)
+        genotypes, truth = population.genotypes, population.truth
+        maternal = truth[truth.segregation == "lmxll"]
+        one, other = ((maternal.cM[maternal.chrom == c] - at).abs().idxmin() for c, at in ((1, 0), (2, place)))
+        site = truth.index[(truth.chrom == 3) & (truth.segregation == "lmxll")][0]
+        heterozygous = genotypes.calls[:, [one, other]] == AB
+        genotypes.calls[:, site] = np.where(heterozygous[np.arange(200), np.arange(200) % 2], AB, AA)
+        genotypes.parents.calls[:, site] = AB, AA
+        truth.loc[site, "chrom"] = 0
+        assert chromosomes(drafted(genotypes), truth) == [[1], [2], [3], [4]]
+
+
+@pytest.mark.parametrize(
+    ("design", "options", "seeds"),
+    [
+        ((96, 60, 2), {"length": 60, "dominant": 0.5}, [24]),
+        (
+            (150, 40, 2),
+            {"length": 80, "dominant": 0.5, "segregation": {"hkxhk": 2, "lmxll": 1, "nnxnp": 1}},
+            range(15, 21),
+        ),
+        ((100, 200, 5), {"length": 80, "snps": True}, [31]),
+    ],
+)
+def test_small_groups_are_not_folded(design, options, seeds):
+    for seed in seeds:
+        population = jaxmap.simulate("cp", *design, seed=seed, **options)
+        for sketch in drafted(population.genotypes).sketches:
+            assert abs(np.corrcoef(population.truth.cM[sketch.markers], sketch.position)[0, 1]) > 0.9
+
+
+def test_a_line_may_consist_of_outvoted_landmarks_alone():
+    population = jaxmap.simulate("cp", 100, 60, 4, seed=1019)
+    assert chromosomes(drafted(population.genotypes), population.truth) == [[1], [2], [3], [4]]

@@ -126,6 +126,24 @@ def test_a_repeat_is_found_in_an_f2_of_few_chromosomes():
     assert notes[122] == f"repeat of {population.genotypes.individuals[0]}"
 
 
+@pytest.mark.parametrize("cross", ["f2", "cp"])
+def test_shared_crossovers_prove_repeats_on_four_chromosomes(cross):
+    genotypes = jaxmap.simulate(cross, 120, 320, 4, repeats=3, seed=100).genotypes
+    draft = draft_of(genotypes)
+    assert draft.individual_notes == {120 + row: f"repeat of {genotypes.individuals[row]}" for row in range(3)}
+    assert draft.evidence.individuals.tolist() == list(range(120))
+
+
+def test_of_two_copied_lines_only_that_with_crossovers_is_a_proven_repeat():
+    population = jaxmap.simulate("dh", 120, 240, 3, error=0, missing=0, shuffle=False, seed=100)
+    calls = population.genotypes.calls.copy()
+    crossovers = np.count_nonzero(np.diff(calls.reshape(120, 3, -1)), axis=(1, 2))
+    fewest, most = crossovers[:118].argmin(), crossovers[:118].argmax()
+    calls[118:] = calls[[fewest, most]]
+    notes = draft_of(with_calls(population, calls)).individual_notes
+    assert notes == {119: f"repeat of {population.genotypes.individuals[most]}"}
+
+
 @pytest.mark.parametrize("cross", ["dh", "ril"])
 def test_a_parent_is_found_where_the_phase_is_unknown(cross):
     population = jaxmap.simulate(cross, 120, 1200, 12, length=130, swapped=0.5, selfs=1, seed=3)

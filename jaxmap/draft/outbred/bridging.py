@@ -16,6 +16,7 @@ from jaxmap.draft.outbred import phasing
 from jaxmap.draft.outbred.reordering import phased_in_best_order
 from jaxmap.draft.outbred.views import strands
 from jaxmap.draft.sketch import Sketch
+from jaxmap.draft.trimming import TIGHT
 from jaxmap.model.evidence import Evidence
 from jaxmap.model.linkage import ALPHA, decay
 
@@ -51,7 +52,7 @@ def _piece(evidence: Evidence, sketch: Sketch) -> _Piece:
 def _linkage(one: list[_Piece], other: list[_Piece]) -> np.ndarray:
     """(one, points, other, points) chi-squares with two degrees of freedom."""
     a, b = (np.concatenate([piece.values for piece in pieces]) for pieces in (one, other))
-    count = a.shape[2]
+    points, _, count = one[0].values.shape
     z = (a.reshape(-1, count) @ b.reshape(-1, count).T).reshape(len(a), 2, len(b), 2) / np.sqrt(count)
     # A few hk x hk markers cannot tell the two strands apart, and then the two tests are nearly one.
     overlap = np.clip(np.outer(*((side[:, 0] * side[:, 1]).mean(1) for side in (a, b))), -0.95, 0.95)
@@ -59,9 +60,9 @@ def _linkage(one: list[_Piece], other: list[_Piece]) -> np.ndarray:
         (x**2 - 2 * overlap * x * y + y**2) / (1 - overlap**2)
         for x, y in ((z[:, 0, :, 0], z[:, 1, :, 1]), (z[:, 0, :, 1], z[:, 1, :, 0]))
     )
-    lead = np.minimum.outer(*(np.repeat([piece.lead for piece in pieces], _POINTS) for pieces in (one, other)))
+    lead = np.minimum.outer(*(np.repeat([piece.lead for piece in pieces], points) for pieces in (one, other)))
     either = 2 * (np.logaddexp(straight / 2, exchanged / 2 - lead) - np.logaddexp(0, -lead))
-    return either.reshape(len(one), _POINTS, len(other), _POINTS)
+    return either.reshape(len(one), points, len(other), points)
 
 
 def _from_end(sketch: Sketch, end: int) -> np.ndarray:
@@ -69,16 +70,16 @@ def _from_end(sketch: Sketch, end: int) -> np.ndarray:
     return sketch.position.max() - sketch.position if end else sketch.position - sketch.position.min()
 
 
-def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other_end: int, chi_square: float) -> bool:
-    """Whether the link goes on past the tip of `piece`, with at least half the strength that the distance leaves it.
+def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other_end: int) -> bool:
+    """Whether the tip of `piece` is tightly linked to the rest, or the link holds without it.
 
-    A site that mixes two loci tends to lie at a tip. It links both, but leaves them as unrelated as they were.
+    A site that mixes two loci lies far out at a tip. It links both, but leaves them as unrelated as they were.
     """
     distance = _from_end(piece.sketch, end)
-    if not (inner := distance > _TIP).any():
+    inner = distance > _TIP
+    if not inner.any() or np.exp(-distance[inner].min()) > TIGHT:
         return True
-    remaining = _linkage([_piece(evidence, piece.sketch.rows(inner))], [other])[0, end, 0, other_end]
-    return remaining > max(chi_square * np.exp(-2 * distance[inner].min()) / 2, _level(1))
+    return _linkage([_piece(evidence, piece.sketch.rows(inner))], [other])[0, end, 0, other_end] > _level(1)
 
 
 class _Bridge(NamedTuple):
@@ -91,19 +92,22 @@ class _Bridge(NamedTuple):
 
 def _likeliest(evidence: Evidence, pieces: list[_Piece], expected: int | None) -> _Bridge | None:
     """The best link between two ends, if any is good enough. One to a middle is from selection or a paralogue."""
-    linkage, ends = _linkage(pieces, pieces), [0, -1]
-    at_ends = linkage[:, ends][..., ends]
+    ends = [0, -1]
+    tips = [piece._replace(values=piece.values[ends]) for piece in pieces]
+    at_ends = _linkage(tips, tips)
     spans = np.array([np.ptp(piece.sketch.position) for piece in pieces])
     penalty = HUNDREDFOLD * makes_giant(spans[:, None] + spans, spans.max())
     needed = _ends_level(len(pieces)) + penalty
     if expected:
         is_group = np.array([len(piece.sketch.markers) >= FEWEST_IN_GROUP for piece in pieces])
         needed[np.outer(is_group, is_group)] = _level(1) if is_group.sum() > expected else np.inf
-    eligible = at_ends > np.maximum(needed[:, None, :, None], AS_LINKED * linkage.max((1, 3), keepdims=True))
+    eligible = at_ends > needed[:, None, :, None]
     merit = at_ends - penalty[:, None, :, None]
     for first, i, second, j in np.argwhere(eligible)[np.argsort(-merit[eligible], kind="stable")].tolist():
-        one, other, link = (pieces[first], ends[i]), (pieces[second], ends[j]), at_ends[first, i, second, j]
-        if first < second and _borne_out(evidence, *one, *other, link) and _borne_out(evidence, *other, *one, link):
+        link, one, other = at_ends[first, i, second, j], (pieces[first], ends[i]), (pieces[second], ends[j])
+        if first >= second or link < AS_LINKED * _linkage([pieces[first]], [pieces[second]]).max():
+            continue
+        if _borne_out(evidence, *one, *other) and _borne_out(evidence, *other, *one):
             return _Bridge(first, ends[i], second, ends[j], link)
     return None
 
