@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.crosses import Cross
 from jaxmap.draft.sketch import Sketch
 from jaxmap.model.evidence import Evidence
 
@@ -38,11 +37,6 @@ def likelihoods(evidence: Evidence, sketch: Sketch) -> np.ndarray:
     return miscoded(evidence.by_state(sketch.markers, sketch.coding), evidence.classes(sketch.markers))
 
 
-def transition(cross: Cross, decay: np.ndarray) -> np.ndarray:
-    """(..., states, states), with the same distance in both parents."""
-    return cross.state_transition(cross.fraction_at_decay(decay))
-
-
 def binned_logs(evidence: Evidence, sketch: Sketch, bins: Consensus) -> np.ndarray:
     """(states, bins, individuals): the log-likelihood of the calls in each bin."""
     member = (bins.nearest(sketch.position) == np.arange(len(bins.position))[:, None]).astype(np.float32)
@@ -58,7 +52,7 @@ def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> C
     result = Consensus(position, states, np.empty((len(position) - 1, cross.states, cross.states)))
     logs = binned_logs(evidence, sampled, result)
     emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
-    step = transition(cross, position[1] - position[0])
+    step = cross.state_transition(cross.fraction_at_decay(position[1] - position[0]))
 
     ahead = np.empty_like(emission)
     belief = cross.state_start[:, None]

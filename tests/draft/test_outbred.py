@@ -235,6 +235,16 @@ def test_small_groups_are_not_folded(design, options, seeds):
             assert abs(np.corrcoef(population.truth.cM[sketch.markers], sketch.position)[0, 1]) > 0.9
 
 
+@pytest.mark.parametrize("seed", [1004, 1006])
+def test_unequal_maps_of_a_small_group_run_the_same_way(seed):
+    """Between two shared markers nothing says how the parents' own markers interleave, so each is judged alone."""
+    population = jaxmap.simulate("cp", 100, 120, 3, length=70, depth=4, female_to_male=3, seed=seed)
+    for sketch in drafted(population.genotypes).sketches:
+        true = population.truth.iloc[sketch.markers].assign(position=sketch.position)
+        mother, father = (true.cM.corr(true.position[true.segregation != other]) for other in ("nnxnp", "lmxll"))
+        assert min(abs(mother), abs(father)) > 0.85 and mother * father > 0
+
+
 def test_a_line_may_consist_of_outvoted_landmarks_alone():
     population = jaxmap.simulate("cp", 100, 60, 4, seed=1019)
     assert chromosomes(drafted(population.genotypes), population.truth) == [[1], [2], [3], [4]]

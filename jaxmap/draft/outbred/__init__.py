@@ -1,4 +1,4 @@
 """Sketch the groups of an outbred family, whose segregation types and phases are unknown.
 
-views → parental → alignment → frames (with reordering and bridging) → filling → restating
+The steps are `views`, `frames` (from `parental`, `alignment`, `reordering` and `bridging`), `filling` and `restating`.
 """

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxmap.draft.consensus import miscoded, transition
+from jaxmap.draft.consensus import miscoded
 from jaxmap.draft.sketch import Sketch
 from jaxmap.model import codings, reads
 from jaxmap.model.evidence import Evidence, tiles
@@ -95,15 +95,22 @@ def mothers_lead(evidence: Evidence, markers: np.ndarray, coding: np.ndarray) ->
     return float((prior[rows, coding] - prior[rows, codings.EXCHANGED[coding]]).sum())
 
 
-def threaded(evidence: Evidence, markers: np.ndarray, position: np.ndarray) -> tuple[Sketch, float]:
-    """Markers in rough order, each with the coding that those before it predict best, and their log posterior."""
+def threaded(
+    evidence: Evidence, markers: np.ndarray, position: np.ndarray, paces: tuple[float, float]
+) -> tuple[Sketch, float]:
+    """Markers in rough order, each with the coding that those before it predict best, and their log posterior.
+
+    `paces` turn the distances into those of each parent.
+    """
     likelihoods = class_likelihoods(evidence, markers)
     prior = np.where(SEGREGATING, log_prior(evidence, markers), -np.inf)
     coding, total = np.zeros(len(markers), int), 0.0
     belief = np.full((4, len(evidence.individuals)), 0.25, np.float32)
     order = np.argsort(position, kind="stable")
     gaps = np.diff(position[order], append=position.max()) + _LEAST_STEP
-    for row, step in zip(order.tolist(), transition(evidence.cross, gaps).astype(np.float32), strict=True):
+    mother, father = (evidence.cross.transition(evidence.cross.fraction_at_decay(pace * gaps)) for pace in paces)
+    steps = np.einsum("gab,gcd->gacbd", mother, father).reshape(-1, 4, 4).astype(np.float32)
+    for row, step in zip(order.tolist(), steps, strict=True):
         fits = log_predictive(likelihoods[row, None], belief[None])[0] + prior[row]
         coding[row] = fits.argmax()
         total += float(fits[coding[row]])

@@ -18,17 +18,18 @@ from jaxmap.model.evidence import Evidence
 _FEW = 100  # markers; the work grows with their square, and more of them leave the lines in no doubt
 _DECAYS = np.array([0, 0.05, 0.12, 0.22, 0.36, 0.55, 0.8, 1.2, 1.8, 3.0])  # at which a pair's likelihood is worked out
 _PHASES = np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1], [-1, -1, 1]])  # the signs that each gives the three contrasts
+_PACES = ((1.0, 1.0), (1.5, 0.5), (0.5, 1.5))  # of the two parents' maps: equal, or one three times the other
 _PLACES = 129
 _STARTS = 16
 _SWEEPS = 2
 
 
-def _pair_fits(evidence: Evidence, sketch: Sketch) -> np.ndarray:
+def _pair_fits(evidence: Evidence, sketch: Sketch, paces: tuple[float, float]) -> np.ndarray:
     """(markers, markers, decays): the log-likelihood of each pair in its best phase, over that of no linkage."""
     given = likelihoods(evidence, sketch)
     contrasts = np.tensordot(1 - 2 * CONTRASTS[[MOTHER, FATHER, MATCH]], given, 1) / given.sum(0)
-    # Each strand's correlation fades with the decay, and that of their match twice as fast.
-    weights = (_PHASES[:, None] * np.exp(-_DECAYS[:, None] * [1, 1, 2])).astype(np.float32)
+    # Each strand's correlation fades with the decay, and that of their match with both.
+    weights = (_PHASES[:, None] * np.exp(-_DECAYS[:, None] * [*paces, sum(paces)])).astype(np.float32)
     fits = np.zeros((len(sketch.markers), len(sketch.markers), len(_DECAYS)), np.float32)
     for row in range(1, len(fits)):
         terms = np.tensordot(weights, contrasts[:, row, None] * contrasts[:, :row], 1)
@@ -72,10 +73,13 @@ def _best_positions(fits: np.ndarray, reach: float) -> np.ndarray:
 
 def phased_in_best_order(evidence: Evidence, markers: np.ndarray, position: np.ndarray) -> Sketch:
     """A sketch at these positions or, if the likelihood of all the calls together is higher there, at the pairs'."""
-    sketch, fit = phasing.threaded(evidence, markers, position)
     if not 2 < len(markers) <= _FEW:
-        return sketch
+        return phasing.threaded(evidence, markers, position, _PACES[0])[0]
     # A folded order may be half as long as the true one, and the first marker may lie at an end.
-    proposed = _best_positions(_pair_fits(evidence, sketch), reach=1.5 * np.ptp(position) + 0.5)
-    rival, rival_fit = phasing.threaded(evidence, markers, proposed)
-    return rival if rival_fit > fit else sketch
+    reach = 1.5 * np.ptp(position) + 0.5
+    options = []
+    for paces in _PACES:
+        given = phasing.threaded(evidence, markers, position, paces)
+        proposed = _best_positions(_pair_fits(evidence, given[0], paces), reach)
+        options += [given, phasing.threaded(evidence, markers, proposed, paces)]
+    return max(options, key=lambda option: option[1])[0]
