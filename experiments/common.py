@@ -42,7 +42,7 @@ def show(title: str, table: Any, digits: int = 3) -> None:
 
     print(f"\n{title}\n")
     for row in [map(str, table.columns), ["---"] * table.shape[1], *table.map(text).to_numpy()]:
-        print("|", " | ".join(row), "|", flush=True)
+        print("|", " | ".join(cell.replace("|", r"\|") for cell in row), "|", flush=True)
 
 
 def means(rows: Iterable[Row], *by: str) -> pd.DataFrame:
