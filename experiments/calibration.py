@@ -12,12 +12,12 @@ import pandas as pd
 
 from experiments.common import parser
 from jaxmap.chains.convergence import diagnose
-from jaxmap.chains.run import KEPT_DRAWS, ROUNDS
+from jaxmap.chains.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
 from jaxmap.chains.shapes import Shape
 from jaxmap.chains.start import inheritance_of, state_at
 from jaxmap.crosses import MAP_FUNCTIONS, cross_named
 from jaxmap.posterior.draws import compact, evenly
-from jaxmap.posterior.positions import INTERVAL, length, ranks, summarise
+from jaxmap.posterior.positions import INTERVAL, lengths, ranks, summarise
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
 from jaxmap.simulation.prior import KNOTS, from_prior
 
@@ -68,8 +68,8 @@ def sampled(cross, sets, rng):
     waiting = list(range(sets))
     advance(waiting, SHAPE.thin, keep=False)
     for number in range(ROUNDS):
-        advance(waiting, SHAPE.thin * 2**number, keep=True)
-        waiting = [index for index in waiting if not diagnostics[index].converged]
+        advance(waiting, SHAPE.thin * lengthening(number), keep=True)
+        waiting = [index for index in waiting if not is_enough(diagnostics[index], number + 1)]
     for index, team in enumerate(chains):
         draws = [kept for chain in team for kept in evenly(chain, KEPT_DRAWS)]
         yield draw(truth, index, index), draws, groups.evidence[index], diagnostics[index]
@@ -87,9 +87,9 @@ def scored(truth, draws, evidence, diagnostics, cross, rng):
     reference = draws[0].locus.astype(float)
     twins = np.unique(evidence.swapaxes(0, 1).reshape(SHAPE.markers, -1), axis=0, return_inverse=True)[1]
     positions = summarise(draws, reference, twins, cross, SHAPE.individuals, HALDANE)
-    true_length, *lengths = (length(draw, cross, HALDANE) for draw in (truth, *draws))
+    true_length, *drawn_lengths = lengths([truth, *draws], cross, HALDANE)
     miscoding = np.array([draw.miscoding for draw in draws])
-    lower, upper = np.quantile(lengths, INTERVAL, method="weibull")
+    lower, upper = np.quantile(drawn_lengths, INTERVAL, method="weibull")
     least, most = np.quantile(miscoding, INTERVAL, method="weibull")
 
     # The markers of one locus are in no order, so they take their ranks at random, in the truth as in the draws.
@@ -104,7 +104,7 @@ def scored(truth, draws, evidence, diagnostics, cross, rng):
         "miscoding": least <= truth.miscoding <= most,
         "position": inside[0].mean(),
         "draws in position's interval": inside[1:].mean(),
-        "length, by rank": in_middle(true_length, np.array(lengths), rng),
+        "length, by rank": in_middle(true_length, np.array(drawn_lengths), rng),
         "miscoding, by rank": in_middle(truth.miscoding, miscoding, rng),
         "position, by rank": in_middle(rank[0], rank[1:], rng),
     }

@@ -55,8 +55,7 @@ def build_once(job: Job, folder: Path, progress: bool | None = None, protected: 
     Padding changes the random stream. So the shapes that earlier data sets left in use are part of the run, and a
     data set that is skipped must leave those that it did when it was fitted.
     """
-    in_use = shapes._in_use.get()
-    assert in_use is not None, "only within `attempts`"
+    in_use = shapes.shapes_in_use()
     identity = run_digest([job.identity, job.genotypes.source, job.genotypes.notes, in_use])
     if (receipt := _receipt(folder, identity)) is not None:
         in_use[:] = map(shapes.Shape._make, receipt["shapes"])

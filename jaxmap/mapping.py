@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from jaxmap.chains.shapes import loci_for
-from jaxmap.crosses import MAP_FUNCTIONS
 from jaxmap.draft.outline import Draft
 from jaxmap.draft.sketch import Sketch
 from jaxmap.fitted.assemble import assemble, without_misfits
@@ -17,7 +16,6 @@ from jaxmap.fitted.fit import Fit
 from jaxmap.guidance.drafting import UNORDERED, sketch_group
 from jaxmap.guidance.guide import Guide
 from jaxmap.guidance.x_chromosome import XModel, on_x, x_model
-from jaxmap.posterior.positions import summarise
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.memory import check_memory, needed_to_sample
 from jaxmap.runtime.progress import Progress
@@ -37,18 +35,7 @@ def map_draft(draft: Draft, names: Sequence[str], kept: np.ndarray, settings: di
     )
     posteriors = sample_groups(evidence, draft.sketches, np.random.SeedSequence(settings["key"]), chains, bar)
     bar.stage("summarising")
-    fit = assemble(draft, without_misfits(draft, posteriors, kept | settings["fixed_order"]), settings, names)
-    return with_groups(fit, [_twins_apart(fit, group) for group in fit.groups]) if settings["fixed_order"] else fit
-
-
-def _twins_apart(fit: Fit, group: MappedGroup) -> MappedGroup:
-    """Markers with the same calls share a position, except where a given order has put others between them."""
-    posterior, evidence = group.posterior, fit.evidence
-    own, map_function = np.arange(len(posterior.markers)), MAP_FUNCTIONS[fit.summary["map_function"]]
-    count = len(evidence.individuals)
-    return group._replace(
-        positions=summarise(posterior.draws, posterior.reference, own, evidence.cross, count, map_function)
-    )
+    return assemble(draft, without_misfits(draft, posteriors, kept | settings["fixed_order"]), settings, names)
 
 
 def map_x(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxmap.guidance.guide import natural
 from jaxmap.guidance.marker_table import NOWHERE
-from jaxmap.posterior.draws import Draw, evenly
+from jaxmap.posterior.draws import Draw, evenly, junctions
 from jaxmap.posterior.positions import ranks
 from jaxmap.results.estimate import Estimate, MappedGroup
 
@@ -70,8 +70,8 @@ class Sites:
         """(draws, sites): where on the reported map each draw's order puts the marker."""
         self.lengths = np.array([group.length for group in fit.groups])
         individuals = len(fit.evidence.individuals)
-        junctions = np.array([draws[-1].junctions(individuals)[1].sum() for draws in self.draws])
-        self.step = np.where(junctions > 0, self.lengths / np.maximum(junctions, 1), 100 / individuals)
+        counts = np.array([junctions(draws[-1:], individuals)[1].sum() for draws in self.draws])
+        self.step = np.where(counts > 0, self.lengths / np.maximum(counts, 1), 100 / individuals)
         """For each group, the cM that one crossover stands for."""
 
     def of_contig(self, contig: int) -> np.ndarray:

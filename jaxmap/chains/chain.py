@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -43,20 +44,20 @@ class Chain:
     """Each marker's miscoding rate, for each draw."""
     sweeps: int = 0
 
-    def keep(self, states: State) -> None:
+    def keep(self, states: State, last: int) -> None:
+        """Add so many of the last of (RECORDS, ...) states to the draws."""
         group, calls = self.problem.group, self.problem.calls
-        for locus, fraction, paths, error in zip(
-            states.locus, states.fraction, states.paths, states.error, strict=True
-        ):
+        records = zip(states.locus, states.fraction, states.paths, states.error, strict=True)
+        for locus, fraction, paths, error in islice(records, RECORDS - last, None):
             error = error[: group.markers]
             miscoding = error @ calls / max(calls.sum(), 1)
             paths = paths[: group.loci, : group.individuals]
             self.draws.append(compact(locus[: group.markers], fraction[:, : group.loci], paths, miscoding))
             self.errors.append(error.copy())
 
-    def forget(self, count: int | None = None) -> None:
-        """Drop the first `count` draws, or all."""
-        del self.draws[:count], self.errors[:count]
+    def forget(self, first: int | None = None) -> None:
+        """Drop so many of the first draws, or all."""
+        del self.draws[:first], self.errors[:first]
 
     def arrays(self) -> list[np.ndarray]:
         """All that `restore` needs to go on exactly as this chain would."""
@@ -73,6 +74,22 @@ class Chain:
         self.errors, self.draws = (list(kept[0]), unpacked(kept[1:])) if kept else ([], [])
 
 
+def snapshot(chains: Sequence[Chain], stages: int) -> dict[str, np.ndarray]:
+    """For a checkpoint, with the number of stages that are done."""
+    arrays = {
+        f"{number}.{part}": array for number, chain in enumerate(chains) for part, array in enumerate(chain.arrays())
+    }
+    return arrays | {"done": np.array(stages)}
+
+
+def restore(chains: Sequence[Chain], saved: dict[str, np.ndarray]) -> int:
+    """Set the chains as `snapshot` found them, and return its number of stages."""
+    for number, chain in enumerate(chains):
+        names = takewhile(saved.__contains__, (f"{number}.{part}" for part in count()))
+        chain.restore([saved[name] for name in names])
+    return int(saved["done"])
+
+
 def heat(paths: float | np.ndarray = 1.0, placement: float | np.ndarray = 1.0, learn: bool | np.ndarray = True) -> Heat:
     return Heat._make(
         [np.full(RECORDS, paths, np.float32), np.full(RECORDS, placement, np.float32), np.full(RECORDS, learn)]
@@ -85,8 +102,10 @@ class Stage(NamedTuple):
     heat: Callable[[Problem], Heat]
     thin: Callable[[Shape], int]
     """Sweeps between records."""
-    calls: int
-    then: Callable[[Chain], None]
+    calls: int = 1
+    kept: int = RECORDS
+    """How many of each call's last records become draws."""
+    then: Callable[[Chain], None] = lambda _: None
     """What to do with each chain afterwards."""
 
 
@@ -113,7 +132,7 @@ def advance(chains: Sequence[Chain], everyone: Sequence[Chain], stage: Stage, do
             keys = device.spread([device.key_bits(chain.rng) for chain in batch], size)
             state, states = device.run(run_sweeps, problems[0].plan, keys, state, *fixed, shared=(np.int32(thin),))
             records = zip(batch, device.unstacked(states, len(batch), size), strict=True)
-            in_parallel(lambda pair: Chain.keep(*pair), list(records))
+            in_parallel(lambda pair: pair[0].keep(pair[1], stage.kept), list(records))
         for chain, last in zip(batch, device.unstacked(state, len(batch), size), strict=True):
             chain.state, chain.sweeps = last, chain.sweeps + stage.calls * RECORDS * thin
         in_parallel(stage.then, batch)

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmap.crosses import MAP_FUNCTIONS, Cross
 from jaxmap.posterior.draws import Draw
-from jaxmap.posterior.positions import length, ranks
+from jaxmap.posterior.positions import lengths, ranks
 
 R_HAT_LIMIT = 1.05
 ORDER_LIMIT = 1.1
@@ -54,9 +54,9 @@ def order_r_hat(rank: np.ndarray) -> float:
 
 
 def diagnose(chains: Sequence[Sequence[Draw]], reference: np.ndarray, cross: Cross) -> Diagnostics:
-    lengths = np.array([[length(draw, cross, MAP_FUNCTIONS["haldane"]) for draw in chain] for chain in chains])
+    length = np.array([lengths(chain, cross, MAP_FUNCTIONS["haldane"]) for chain in chains])
     miscoding = np.array([[draw.miscoding for draw in chain] for chain in chains])
-    (length_r_hat, length_ess), (error_r_hat, error_ess) = r_hat_and_ess(lengths), r_hat_and_ess(miscoding)
+    (length_r_hat, length_ess), (error_r_hat, error_ess) = r_hat_and_ess(length), r_hat_and_ess(miscoding)
     order = order_r_hat(np.stack([ranks(chain, reference)[0] for chain in chains]))
     return Diagnostics(
         length_r_hat, error_r_hat, order, length_ess, error_ess, float(miscoding.std() / np.sqrt(error_ess))

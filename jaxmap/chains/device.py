@@ -22,6 +22,7 @@ from jaxmap.runtime.parallel import in_parallel
 T = TypeVar("T")
 _BYTES_PER_CELL = 128  # of a chain's working arrays and kept states, for each of `Shape.cells`, with four states
 _SPLIT, _WHOLE = PartitionSpec("batch"), PartitionSpec()
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # where the CPU has it; XLA stops at 256 bits unless asked
 _compiling = Lock()
 _log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ def spread(jobs: Sequence[Any], size: int) -> Any:
     """`stacked`, with each device holding its share."""
     batch = stacked(jobs, size)
     if (mesh := _mesh(size)) is None:
-        return jax.device_put(batch)
+        return batch if on_cpu() else jax.device_put(batch)
     sharding = NamedSharding(mesh, _SPLIT)
     return jax.tree.map(lambda leaf: jax.make_array_from_callback(leaf.shape, sharding, leaf.__getitem__), batch)
 
@@ -82,7 +83,7 @@ def spread(jobs: Sequence[Any], size: int) -> Any:
 def fetched(arrays: Any) -> Any:
     """On the host, whole, wherever their shards are."""
     if all(getattr(leaf, "is_fully_addressable", True) for leaf in jax.tree.leaves(arrays)):
-        return jax.device_get(arrays)
+        return jax.tree.map(np.asarray, arrays)
     from jax.experimental.multihost_utils import process_allgather
 
     return process_allgather(arrays, tiled=True)
@@ -114,9 +115,11 @@ def jitted(function: Callable[..., Any], plan: Any, batched: bool, mesh: Mesh | 
 
 @cache
 def _compiled(function: Callable[..., Any], plan: Any, tree: Any, leaves: tuple[Any, ...], mesh: Mesh | None) -> Any:
-    arguments, start = jax.tree.unflatten(tree, leaves), time.perf_counter()
+    start = time.perf_counter()
+    arguments = jax.tree.unflatten(tree, [jax.ShapeDtypeStruct(*leaf) for leaf in leaves])
     with jax.enable_x64(False), jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
-        program = jitted(function, plan, arguments[0].ndim > 1, mesh).lower(*arguments).compile()
+        lowered = jitted(function, plan, arguments[0].ndim > 1, mesh).lower(*arguments)
+        program = lowered.compile(_CPU_OPTIONS if on_cpu() else {})
     _log.info("compiled %s in %.2f s", function.__name__, time.perf_counter() - start)
     return program
 
@@ -126,7 +129,7 @@ def run(function: Callable[..., Any], plan: Any, bits: Any, *arrays: Any, shared
     sharding = getattr(bits, "sharding", None)
     mesh = sharding.mesh if isinstance(sharding, NamedSharding) else None
     leaves, tree = jax.tree.flatten((bits, arrays, shared))
-    shapes = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
+    shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
     with _compiling:
         program = _compiled(function, plan, tree, shapes, mesh)
     return program(bits, arrays, shared)

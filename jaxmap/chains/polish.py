@@ -8,7 +8,7 @@ from jaxmap.draft.consensus import consensus, likelihoods
 from jaxmap.draft.sketch import Sketch
 from jaxmap.draft.tour import recombination_entropy, shortened
 from jaxmap.model.evidence import Evidence
-from jaxmap.model.linkage import Scores, decay, links
+from jaxmap.model.linkage import Scores, decay, links, shrunk
 from jaxmap.posterior.draws import Draw
 
 _FEW = 100  # up to this many nodes, short runs of them are moved as well as single ones
@@ -46,8 +46,7 @@ def polished(draw: Draw, individuals: int, variance: float) -> np.ndarray:
 
 def _reordered(position: np.ndarray, markers: Scores) -> np.ndarray:
     order = np.argsort(position, kind="stable")
-    r, _, chi_square = links(markers.rows(order))
-    along = _unfolded(r * chi_square / (chi_square + 4), markers.values.shape[1], 1e-4)
+    along = _unfolded(shrunk(links(markers.rows(order))), markers.values.shape[1], 1e-4)
     # Miscoding stretches that path, so it is scaled to about the length that the nodes gave.
     return along[np.argsort(order)] * min(1, (1.3 * np.ptp(position) + 0.1) / max(along.max(), 1e-9))
 

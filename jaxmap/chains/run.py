@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count, takewhile
+from dataclasses import dataclass
 
 import numpy as np
 
 from jaxmap.chains import followers, warm_up
-from jaxmap.chains.chain import Chain, Stage, advance, heat
+from jaxmap.chains.chain import Chain, Stage, advance, heat, restore, snapshot
 from jaxmap.chains.convergence import ORDER_LIMIT, Diagnostics, diagnose
 from jaxmap.chains.polish import refined
 from jaxmap.chains.shapes import loci_for, shapes_for
@@ -21,30 +21,105 @@ from jaxmap.runtime.checkpoint import digest
 from jaxmap.runtime.parallel import in_parallel
 from jaxmap.runtime.progress import Progress
 
-ROUNDS = 4  # of sampling at most, each with twice the sweeps of the one before
+ROUNDS = 5  # of sampling, at most
 KEPT_DRAWS = 100  # from each chain
 _CALLS = 5  # in each round
+_SHORT_ROUNDS = 2  # a first miss of a limit is mostly chance, which more draws of the same kind settle
+_PRECISE_ORDER = 1.04  # at this R-hat, Monte Carlo error adds 2% to the error in a marker's rank
 
 
-def _sampling(number: int) -> Stage:
-    return Stage(lambda _: heat(), lambda shape: 2**number * shape.thin, _CALLS, lambda _: None)
+@dataclass(eq=False)
+class _Team:
+    """The chains of one group."""
+
+    sketch: Sketch
+    """With the markers that the chains do not sample."""
+    chains: list[Chain]
 
 
-def _snapshot(chains: Sequence[Chain], done: int) -> dict[str, np.ndarray]:
-    arrays = {
-        f"{number}.{part}": array for number, chain in enumerate(chains) for part, array in enumerate(chain.arrays())
-    }
-    return arrays | {"done": np.array(done)}
+class _Run:
+    """Takes chains through stages. It counts them, so that a checkpoint can tell where to go on."""
+
+    def __init__(self, teams: Sequence[_Team], progress: Progress) -> None:
+        self.everyone, self.progress = _chains_of(teams), progress
+        problems = [team.chains[0].problem for team in teams]
+        self._task = digest([(own.shape, int(own.group.loci), own.sketch.markers) for own in problems])
+        saved = progress.checkpoint.load(self._task) if progress.checkpoint else None
+        self.done = restore(self.everyone, saved) if saved else 0
+
+    def stage(self, chains: Sequence[Chain], stage: Stage) -> None:
+        advance(chains, self.everyone, stage, self.progress.step)
+        self.done += 1
+        if self.progress.checkpoint:
+            self.progress.checkpoint.save_if_due(self._task, lambda: snapshot(self.everyone, self.done))
 
 
-def _restore(chains: Sequence[Chain], snapshot: dict[str, np.ndarray]) -> int:
-    for number, chain in enumerate(chains):
-        names = takewhile(snapshot.__contains__, (f"{number}.{part}" for part in count()))
-        chain.restore([snapshot[name] for name in names])
-    return int(snapshot["done"])
+def lengthening(number: int) -> int:
+    """How many times the sweeps of round 0 this round has."""
+    return 2 ** max(number + 1 - _SHORT_ROUNDS, 0)
 
 
-def _posterior(evidence: Evidence, sketch: Sketch, chains: Sequence[Chain], diagnostics: Diagnostics) -> GroupPosterior:
+def is_enough(diagnostics: Diagnostics, rounds: int) -> bool:
+    """Whether a group may stop after so many. While rounds are short, its order is held to a stricter limit."""
+    return diagnostics.converged and (rounds >= _SHORT_ROUNDS or diagnostics.order_r_hat < _PRECISE_ORDER)
+
+
+def _chains_of(teams: Sequence[_Team]) -> list[Chain]:
+    return [chain for team in teams for chain in team.chains]
+
+
+def _teams(evidence: Evidence, sketches: Sequence[Sketch], seed: np.random.SeedSequence, size: int) -> list[_Team]:
+    cross, individuals = evidence.cross, len(evidence.individuals)
+    sketches = [refined(evidence, sketch) for sketch in sketches]
+    loci = [loci_for(sketch, cross, individuals) for sketch in sketches]
+    shapes = shapes_for([sketch.sampled for sketch in sketches], loci, individuals)
+    jobs = list(zip(sketches, shapes, loci, strict=True))
+    problems = in_parallel(lambda job: warm_up.problem_of(evidence, *job), jobs)
+    return [
+        _Team(sketch, [warm_up.new_chain(problem, own, cross) for own in seed.spawn(size)])
+        for sketch, problem in zip(sketches, problems, strict=True)
+    ]
+
+
+def _diagnosed(evidence: Evidence, team: _Team) -> Diagnostics:
+    sampled = team.chains[0].problem.sketch
+    draws = [measured(chain.draws, sampled, evidence) for chain in team.chains]
+    return diagnose(draws, sampled.position, evidence.cross)
+
+
+def _sample(evidence: Evidence, teams: Sequence[_Team], run: _Run) -> dict[_Team, Diagnostics]:
+    warming = warm_up.stages(evidence.cross)
+    run.progress.stage("warming up", len(run.everyone) * len(warming[run.done :]))
+    for stage in warming[run.done :]:
+        run.stage(run.everyone, stage)
+
+    diagnostics: dict[_Team, Diagnostics] = {}
+    waiting = list(teams)
+    while True:
+        if number := run.done - len(warming):
+            diagnostics |= {team: _diagnosed(evidence, team) for team in waiting}
+            waiting = [team for team in waiting if not is_enough(diagnostics[team], number)]
+        if number == ROUNDS or not waiting:
+            return diagnostics
+        chains = _chains_of(waiting)
+        run.progress.stage(f"sampling {len(waiting)} of the groups for longer" if number else "sampling", len(chains))
+        for chain in chains:  # the earliest draws are the likeliest cause
+            chain.forget(len(chain.draws) // 4)
+        if number >= _SHORT_ROUNDS:
+            # In a dense group, chains that still disagree on the order have folded an end, which time does not heal.
+            apart = _chains_of([team for team in waiting if diagnostics[team].order_r_hat >= ORDER_LIMIT])
+            folded = [chain for chain in apart if not chain.problem.shape.is_sparse]
+            for stage in warming[-2:]:
+                advance(folded, run.everyone, stage, lambda: None)
+        run.stage(chains, _sampling(lengthening(number)))
+
+
+def _sampling(times: int) -> Stage:
+    return Stage(lambda _: heat(), lambda shape: times * shape.thin, _CALLS)
+
+
+def _posterior(evidence: Evidence, team: _Team, diagnostics: Diagnostics) -> GroupPosterior:
+    sketch, chains = team.sketch, team.chains
     extra = sketch.rows(slice(sketch.sampled, None))
     by_chain = [evenly(chain.draws, followers.DRAWS if len(extra.markers) else KEPT_DRAWS) for chain in chains]
     draws = [draw for kept in by_chain for draw in kept]
@@ -63,61 +138,11 @@ def _posterior(evidence: Evidence, sketch: Sketch, chains: Sequence[Chain], diag
 def sample_groups(
     evidence: Evidence, sketches: Sequence[Sketch], seed: np.random.SeedSequence, chain_count: int, progress: Progress
 ) -> list[GroupPosterior]:
-    cross, individuals = evidence.cross, len(evidence.individuals)
-    sketches = [refined(evidence, sketch) for sketch in sketches]
-    loci = [loci_for(sketch, cross, individuals) for sketch in sketches]
-    shapes = shapes_for([sketch.sampled for sketch in sketches], loci, individuals)
-    problems = in_parallel(
-        lambda job: warm_up.problem_of(evidence, *job), list(zip(sketches, shapes, loci, strict=True))
-    )
-    teams = [[warm_up.new_chain(problem, own, cross) for own in seed.spawn(chain_count)] for problem in problems]
-    everyone = [chain for team in teams for chain in team]
-
-    checkpoint, task = progress.checkpoint, digest([shapes, loci, *(problem.sketch.markers for problem in problems)])
-    snapshot = checkpoint.load(task) if checkpoint else None
-    done = _restore(everyone, snapshot) if snapshot else 0
-
-    def run(chains: Sequence[Chain], stage: Stage) -> None:
-        nonlocal done
-        advance(chains, everyone, stage, progress.step)
-        done += 1
-        if checkpoint:
-            checkpoint.save_if_due(task, lambda: _snapshot(everyone, done))
-
-    first_stages = warm_up.stages(cross)
-    progress.stage("warming up", len(everyone) * len(first_stages[done:]))
-    for stage in first_stages[done:]:
-        run(everyone, stage)
-
-    diagnostics: dict[int, Diagnostics] = {}
-    waiting = list(range(len(teams)))
-    while True:
-        if number := done - len(first_stages):
-            for team in waiting:
-                sketch = problems[team].sketch
-                draws = [measured(chain.draws, sketch, evidence) for chain in teams[team]]
-                diagnostics[team] = diagnose(draws, sketch.position, cross)
-            waiting = [team for team in waiting if not diagnostics[team].converged]
-        if number == ROUNDS or not waiting:
-            break
-        chains = [chain for team in waiting for chain in teams[team]]
-        progress.stage(f"sampling {len(waiting)} of the groups for longer" if number else "sampling", len(chains))
-        for chain in chains:  # the earliest draws are the likeliest cause
-            chain.forget(len(chain.draws) // 4)
-        # In a dense group, chains that disagree on the order have usually folded an end, which time does not heal.
-        folded = [
-            chain
-            for team in waiting
-            for chain in teams[team]
-            if number and diagnostics[team].order_r_hat >= ORDER_LIMIT and not chain.problem.shape.is_sparse
-        ]
-        for stage in first_stages[-2:]:
-            advance(folded, everyone, stage, lambda: None)
-        run(chains, _sampling(number))
-
+    teams = _teams(evidence, sketches, seed, chain_count)
+    diagnostics = _sample(evidence, teams, _Run(teams, progress))
     progress.stage("placing markers", len(teams))
     posteriors = []
-    for number, (sketch, own_chains) in enumerate(zip(sketches, teams, strict=True)):
-        posteriors.append(_posterior(evidence, sketch, own_chains, diagnostics[number]))
+    for team in teams:
+        posteriors.append(_posterior(evidence, team, diagnostics[team]))
         progress.step()
     return posteriors

@@ -28,8 +28,8 @@ class Shape(NamedTuple):
 
     @property
     def thin(self) -> int:
-        """Sweeps between draws. Those of a small group cost little, and its order has further to go."""
-        return int(np.clip(4e5 / self.cells, 4 if self.is_sparse else 2, 8))
+        """Sweeps between draws. A sparse group's order has further to go, and a small group's sweeps cost little."""
+        return 4 if self.is_sparse else int(np.clip(2e5 / self.cells, 1, 4))
 
     @property
     def work(self) -> int:
@@ -40,9 +40,9 @@ class Shape(NamedTuple):
         return self.markers <= _SPARSE
 
 
-def bucket(size: int, unit: int) -> int:
-    """The next multiple of `unit` among about four sizes for each doubling."""
-    step = max(unit, 2 ** (int(size - 1).bit_length() - 3))
+def bucket(size: int, unit: int, per_doubling: int = 4) -> int:
+    """The next multiple of `unit` among about so many sizes for each doubling."""
+    step = max(unit, 2 ** (int(size - 1).bit_length() - 1) // per_doubling)
     return -(-size // step) * step
 
 
@@ -53,7 +53,7 @@ def loci_for(sketch: Sketch, cross: Cross, individuals: int) -> int:
     usable = max(2 * min(sketch.sampled, _SPARSE) + 2, 1.25 * sketch.sampled)
     small = np.array(0.001)
     crossovers = individuals * cross.strands * sketch.span * cross.junctions(small) / cross.decay(small)
-    return int(np.clip(min(2.4 * crossovers + 16, usable), 4, _MOST_LOCI))
+    return int(np.clip(min(2 * crossovers + 16, usable), 4, _MOST_LOCI))
 
 
 _in_use: ContextVar[list[Shape] | None] = ContextVar("shapes in use", default=None)
@@ -69,6 +69,13 @@ def sharing_shapes() -> Iterator[None]:
         _in_use.reset(token)
 
 
+def shapes_in_use() -> list[Shape]:
+    """The list that `sharing_shapes` keeps, to read or to restore."""
+    in_use = _in_use.get()
+    assert in_use is not None, "only within `sharing_shapes`"
+    return in_use
+
+
 def _shared(needed: Shape) -> Shape:
     if (in_use := _in_use.get()) is None:
         return needed
@@ -78,7 +85,7 @@ def _shared(needed: Shape) -> Shape:
             return shape
     # With room for the next data set to be somewhat larger.
     markers = needed.markers if needed.markers == _SPARSE else bucket(needed.markers + 1, 32)
-    in_use.append(Shape(markers, needed.individuals, bucket(needed.loci * 9 // 8 + 32, 32)))
+    in_use.append(Shape(markers, bucket(needed.individuals, 16), bucket(needed.loci * 9 // 8 + 32, 32)))
     return in_use[-1]
 
 
@@ -87,10 +94,9 @@ def shapes_for(markers: list[int], loci: list[int], individuals: int) -> list[Sh
     shapes: dict[int, Shape] = {}
 
     def covering(groups: list[int]) -> Shape:
-        most_markers = max(markers[group] for group in groups)
-        return Shape(
-            bucket(most_markers, 32), bucket(individuals, 16), bucket(max(loci[group] for group in groups), 32)
-        )
+        most_markers, most_loci = (max(sizes[group] for group in groups) for sizes in (markers, loci))
+        # Loci follow the draft's estimate of length. Their sizes are fewer, so that a cached program still fits.
+        return Shape(bucket(most_markers, 32, 8), bucket(individuals, 16, 8), bucket(most_loci, 32))
 
     left = sorted(range(len(markers)), key=lambda group: markers[group] + loci[group])
     while left:

@@ -16,6 +16,7 @@ from jaxmap.sampler.state import State
 from jaxmap.sampler.sweep import Heat, Plan
 
 _ANNEALINGS = 3
+_AVERAGED = 3  # the last records of an annealing, whose miscoding rates start the next
 _SHUFFLES = 6
 _SCATTER = 0.03  # chains start apart: each marker is moved at random by about 1.5 cM
 _DENSITY = 100.0  # markers for each unit of decay (50 cM) whose evidence an annealing starts with
@@ -25,7 +26,7 @@ def problem_of(evidence: Evidence, sketch: Sketch, shape: Shape, loci: int) -> P
     sketch = sketch.rows(slice(sketch.sampled))
     scores = evidence.scores(sketch.markers)
     shuffles = _SHUFFLES if shape.is_sparse and not sketch.fixed else 0
-    plan = Plan(evidence.knots, shuffles, place=not sketch.fixed, unroll=1 if device.on_cpu() else 8)
+    plan = Plan(evidence.knots, shuffles, place=not sketch.fixed, by_doubling=not device.on_cpu())
     group = group_of(evidence, sketch, shape, loci)
     return Problem(sketch, shape, plan, group, inheritance_of(evidence.cross), scores.present.sum(1))
 
@@ -51,6 +52,11 @@ def _annealing(problem: Problem) -> Heat:
     return heat(power, np.geomspace(0.5, 1, RECORDS), learn=False)
 
 
+def _settling_thin(shape: Shape) -> int:
+    """The more markers hold a crossover in place, the more sweeps it takes to slide to where it belongs."""
+    return max(2 * shape.thin, shape.markers // 512)
+
+
 def stages(cross: Cross) -> list[Stage]:
     """Anneal, unfold and spread the loci anew, a few times; then run the chain proper for a while."""
 
@@ -58,10 +64,10 @@ def stages(cross: Cross) -> list[Stage]:
         problem, position = chain.problem, chain.problem.sketch.position
         if not problem.sketch.fixed:
             position = polished(chain.draws[-1], int(problem.group.individuals), cross.variance)
-        chain.state = _laid_out(problem, position, np.mean(chain.errors[-3:], 0), cross)
+        chain.state = _laid_out(problem, position, np.mean(chain.errors[-_AVERAGED:], 0), cross)
         chain.forget()
 
-    anneal = Stage(_annealing, lambda shape: shape.thin, 1, restart)
+    anneal = Stage(_annealing, lambda shape: shape.thin, kept=_AVERAGED, then=restart)
     # The first record draws the inherited states that a new layout lacks.
-    settle = Stage(lambda _: heat(learn=np.arange(RECORDS) > 0), lambda shape: 2 * shape.thin, 1, Chain.forget)
+    settle = Stage(lambda _: heat(learn=np.arange(RECORDS) > 0), _settling_thin, kept=0)
     return [anneal] * _ANNEALINGS + [settle]

@@ -13,7 +13,7 @@ from jaxmap.errors import InputError
 from jaxmap.fitted.fit import Fit
 from jaxmap.posterior.draws import Draw, compact
 from jaxmap.posterior.parents import measured
-from jaxmap.posterior.positions import length, locus_cm, ranks
+from jaxmap.posterior.positions import lengths, locus_cm, ranks
 from jaxmap.sampler.state import State
 
 _DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}
@@ -24,11 +24,10 @@ def _figures(
 ) -> dict[str, np.ndarray]:
     """With a leading axis of draws, each turned to run with `reference`."""
     rank, direction = ranks(draws, reference)
-    cm = np.empty_like(rank)
-    for row, draw, sign in zip(cm, draws, direction, strict=True):
-        row[:] = sign * locus_cm(draw, cross, individuals, map_function).mean(0)[draw.locus]
+    measures = zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True)
+    cm = np.array([sign * along.mean(0)[draw.locus] for draw, sign, along in measures], rank.dtype)
     return {
-        "length": np.array([length(draw, cross, map_function) for draw in draws]),
+        "length": lengths(draws, cross, map_function),
         "miscoding": np.array([draw.miscoding for draw in draws]),
         "cM": cm - cm.min(1, keepdims=True),
         "rank": rank,

@@ -36,23 +36,34 @@ class Draw(NamedTuple):
     def occupied(self) -> np.ndarray:
         return np.bincount(self.locus, minlength=self.fraction.shape[1]) > 0
 
-    def junctions(self, individuals: int) -> tuple[np.ndarray, np.ndarray]:
-        """Junctions between consecutive occupied loci: summed for each (strand, interval), and for each individual.
 
-        Two junctions that no marker separates cancel, as they would in the marker data.
-        """
-        strands, loci = self.fraction.shape
-        occupied = self.occupied()
-        intervals = occupied.sum() - 1
-        strand, locus, individual = np.unravel_index(self.changes, (strands, loci, individuals))
-        interval = (occupied.cumsum() - occupied)[locus] - 1
-        inside = (interval >= 0) & (interval < intervals)
-        cells, cell = np.unique(
-            ((strand * intervals + interval) * individuals + individual)[inside], return_inverse=True
-        )
-        counts = abs(np.bincount(cell, self.steps[inside]))
-        by_interval = np.bincount(cells // individuals, counts, strands * intervals).reshape(strands, intervals)
-        return by_interval, np.bincount(cells % individuals, counts, individuals)
+def occupancy(draws: Sequence[Draw]) -> np.ndarray:
+    """(draws, loci): how many markers each locus holds."""
+    return np.stack([np.bincount(draw.locus, minlength=draw.fraction.shape[1]) for draw in draws])
+
+
+def junctions(draws: Sequence[Draw], individuals: int) -> tuple[np.ndarray, np.ndarray]:
+    """Junctions between consecutive occupied loci, summed as (draws, strands, intervals) and as (draws, individuals).
+
+    Two junctions that no marker separates cancel, as they would in the marker data. Intervals are numbered from the
+    first occupied locus of each draw, and padded to the number of loci.
+    """
+    strands, loci = draws[0].fraction.shape
+    occupied = occupancy(draws) > 0
+    number = np.repeat(np.arange(len(draws)), [len(draw.changes) for draw in draws])
+    changes, steps = np.concatenate([draw.changes for draw in draws]), np.concatenate([draw.steps for draw in draws])
+    strand, locus, individual = np.unravel_index(changes, (strands, loci, individuals))
+    interval = (occupied.cumsum(1) - occupied)[number, locus] - 1
+    inside = (interval >= 0) & (interval < occupied.sum(1)[number] - 1)
+    shape = len(draws), strands, loci, individuals
+    cells = np.ravel_multi_index([axis[inside] for axis in (number, strand, interval, individual)], shape)
+    cells, cell = np.unique(cells, return_inverse=True)
+    counts = abs(np.bincount(cell, steps[inside]))
+    by_interval, by_individual = np.zeros(shape[:3]), np.zeros((len(draws), individuals))
+    number, strand, interval, individual = np.unravel_index(cells, shape)
+    np.add.at(by_interval, (number, strand, interval), counts)
+    np.add.at(by_individual, (number, individual), counts)
+    return by_interval, by_individual
 
 
 def compact(locus: np.ndarray, fraction: np.ndarray, paths: np.ndarray, miscoding: float) -> Draw:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmap.crosses import Cross, MapFunction
-from jaxmap.posterior.draws import Draw
+from jaxmap.posterior.draws import Draw, junctions, occupancy
 
 INTERVAL = (0.025, 0.975)
 _NO_EXCESS = 1e-4  # the excess of double junctions is less than the product of the decays on either side
+_BLOCK = 2**18  # loci and junctions
 _BIN = 0.1  # in junctions: markers whose mean positions are closer than this cannot be ordered
 
 
@@ -41,36 +42,60 @@ def ranks(draws: Sequence[Draw], reference: np.ndarray) -> tuple[np.ndarray, np.
     return result, direction
 
 
-def _interval_cm(decay: np.ndarray, draw: Draw, cross: Cross, map_function: MapFunction) -> np.ndarray:
-    """The (strands, intervals) between occupied loci in cM for one meiosis.
+def _in_blocks(draws: Sequence[Draw]) -> Iterator[Sequence[Draw]]:
+    """Draws are measured many at once, but a fixed order can have a million loci in each."""
+    size = max(_BLOCK // (draws[0].fraction.size + len(draws[0].changes)), 1)
+    return (draws[first : first + size] for first in range(0, len(draws), size))
+
+
+def _occupied_first(markers: np.ndarray) -> np.ndarray:
+    """For (draws, loci) numbers of markers: each draw's occupied loci, padded with copies of the last."""
+    order = np.argsort(markers == 0, axis=1, kind="stable")
+    return np.maximum.accumulate(np.where(np.take_along_axis(markers, order, 1) > 0, order, 0), 1)
+
+
+def _interval_cm(
+    decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, cross: Cross, map_function: MapFunction
+) -> np.ndarray:
+    """The (draws, strands, intervals) between occupied loci in cM for one meiosis. `markers` is their `occupancy`.
 
     Junctions of several meioses cluster, so lines have more double junctions round a lone marker than a Markov chain
     expects. The chain takes the excess for miscoding; this gives it back, as far as there is miscoding to give.
     """
-    if (wide := decay[:, :-1] * decay[:, 1:] > _NO_EXCESS).any():
-        one, other, excess = decay[:, :-1][wide], decay[:, 1:][wide], np.zeros(wide.shape)
-        excess[wide] = np.maximum(one + other - cross.decay_across(one, other, map_function), 0)
-        counts = np.bincount(draw.locus)
-        excess = np.pad(excess, ((0, 0), (1, 1)), "edge") * (counts[counts > 0] == 1)
-        excess *= min(1, -2 * np.log1p(-2 * draw.miscoding) / max(excess.mean(), 1e-12))
-        decay = decay + (excess[:, :-1] + excess[:, 1:]) / 2
+    if (wide := decay[..., :-1] * decay[..., 1:] > _NO_EXCESS).any():
+        one, other, between = decay[..., :-1][wide], decay[..., 1:][wide], np.zeros(wide.shape)
+        between[wide] = np.maximum(one + other - cross.decay_across(one, other, map_function), 0)
+        count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
+        lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
+        # A marker at an end is taken to have the excess of its neighbour.
+        excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
+        miscoding = np.array([draw.miscoding for draw in draws])[:, None, None]
+        mean = excess.mean(1, keepdims=True).sum(2, keepdims=True) / count
+        excess *= np.minimum(1, -2 * np.log1p(-2 * miscoding) / np.maximum(mean, 1e-12))
+        decay = decay + (excess[..., :-1] + excess[..., 1:]) / 2 * (place[1:] < count)
     return map_function(cross.fraction_at_decay(decay))
 
 
-def locus_cm(draw: Draw, cross: Cross, individuals: int, map_function: MapFunction) -> np.ndarray:
-    """(strands, loci) distances from the first occupied locus, by this draw's own crossovers."""
-    decay = cross.decay(cross.fraction(draw.junctions(individuals)[0] / individuals))
-    distances = np.pad(_interval_cm(decay, draw, cross, map_function).cumsum(1), ((0, 0), (1, 0)))
-    return distances[:, np.maximum(draw.occupied().cumsum() - 1, 0)]
+def locus_cm(draws: Sequence[Draw], cross: Cross, individuals: int, map_function: MapFunction) -> Iterator[np.ndarray]:
+    """For each draw, (strands, loci) distances from its first occupied locus, by its own crossovers."""
+    for block in _in_blocks(draws):
+        markers = occupancy(block)
+        decay = cross.decay(cross.fraction(junctions(block, individuals)[0][..., :-1] / individuals))
+        distances = np.pad(_interval_cm(decay, block, markers, cross, map_function).cumsum(2), ((0, 0), (0, 0), (1, 0)))
+        yield from np.take_along_axis(distances, np.maximum((markers > 0).cumsum(1) - 1, 0)[:, None], 2)
 
 
-def length(draw: Draw, cross: Cross, map_function: MapFunction) -> float:
-    """From the recombination fractions, which unlike the crossovers carry the sampling error.
+def lengths(draws: Sequence[Draw], cross: Cross, map_function: MapFunction) -> np.ndarray:
+    """Of each draw, from the recombination fractions, which unlike the crossovers carry the sampling error.
 
     Lines with several meioses are not Markov, so the gaps between occupied loci are combined before they are converted.
     """
-    decay = np.diff(cross.decay(draw.fraction).cumsum(1)[:, draw.occupied()], axis=1)
-    return _interval_cm(decay, draw, cross, map_function).sum(1).mean()
+    result = []
+    for block in _in_blocks(draws):
+        markers, along = occupancy(block), cross.decay(np.stack([draw.fraction for draw in block])).cumsum(2)
+        decay = np.diff(np.take_along_axis(along, _occupied_first(markers)[:, None], 2))
+        result.append(_interval_cm(decay, block, markers, cross, map_function).sum(2).mean(1))
+    return np.concatenate(result)
 
 
 def _bins(ordered: np.ndarray, width: float) -> np.ndarray:
@@ -105,8 +130,8 @@ def summarise(
     """
     rank, direction = ranks(draws, reference)
     mean = np.zeros((cross.strands, len(reference)))
-    for draw, sign in zip(draws, direction, strict=True):
-        mean += sign * locus_cm(draw, cross, individuals, map_function)[:, draw.locus] / len(draws)
+    for draw, sign, along in zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True):
+        mean += (sign / len(draws) * along).take(draw.locus, 1)
     mean = np.stack([(np.bincount(twins, strand) / np.bincount(twins))[twins] for strand in mean])
     centre = mean.mean(0)
     order = np.argsort(centre, kind="stable")

@@ -7,10 +7,10 @@ import numpy as np
 from jaxmap.crosses import MapFunction
 from jaxmap.guidance.x_chromosome import junctions_per_crossover
 from jaxmap.model.evidence import Evidence
-from jaxmap.posterior.draws import Draw, evenly
+from jaxmap.posterior import positions
+from jaxmap.posterior.draws import Draw, evenly, junctions
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.parents import measured
-from jaxmap.posterior.positions import length
 
 _FEW_DRAWS = 8
 
@@ -27,10 +27,10 @@ def miscoding_rates(posterior: GroupPosterior, evidence: Evidence) -> np.ndarray
 
 def lengths(draws: list[Draw], posterior: GroupPosterior, evidence: Evidence, map_function: MapFunction) -> np.ndarray:
     """The group's cM in each of these draws."""
-    return np.array([length(draw, evidence.cross, map_function) for draw in measured(draws, posterior, evidence)])
+    return positions.lengths(measured(draws, posterior, evidence), evidence.cross, map_function)
 
 
 def crossovers(posterior: GroupPosterior, evidence: Evidence, is_x: bool) -> np.ndarray:
     """The mean number in each used individual."""
-    junctions = np.mean([draw.junctions(len(evidence.individuals))[1] for draw in few_draws(posterior)], 0)
-    return junctions / junctions_per_crossover(evidence) if is_x else junctions
+    counts = junctions(few_draws(posterior), len(evidence.individuals))[1].mean(0)
+    return counts / junctions_per_crossover(evidence) if is_x else counts

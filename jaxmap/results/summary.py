@@ -60,7 +60,7 @@ def _miscoding(evidence: Evidence, groups: Sequence[MappedGroup], placed: np.nda
 def _bunching(group: MappedGroup, evidence: Evidence, map_function: MapFunction) -> str:
     """A remark if the map is shorter than its draws: a marker that may be at either end has its mean in the middle."""
     draws = measured(evenly(group.posterior.draws, _COUNTED_DRAWS), group.posterior, evidence)
-    spans = [locus_cm(draw, evidence.cross, len(evidence.individuals), map_function).max(1).mean() for draw in draws]
+    spans = [along.max(1).mean() for along in locus_cm(draws, evidence.cross, len(evidence.individuals), map_function)]
     if group.length >= _BUNCHED * (typical := np.median(spans)):
         return ""
     return f"its order is so uncertain that the markers' mean positions bunch; a typical order spans {typical:.0f} cM"

@@ -18,12 +18,12 @@ Belief = tuple[Array, ...]
 _FLOOR = -40.0  # with the smallest transition, this still keeps a step's total above float32's least normal number
 
 
-def emissions(odds: Array, locus: Array, loci: int) -> Belief:
+def emissions(odds: Array, locus: Array, loci: int, power: Array | float = 1.0) -> Belief:
     """For each state, (loci, individuals) likelihoods of all the calls at a locus, scaled to a maximum of 1."""
     summed = jnp.zeros((loci, *odds.shape[1:]), odds.dtype).at[locus].add(odds, mode="promise_in_bounds")
     logs = [jnp.zeros_like(summed[:, 0]), *(summed[:, state] for state in range(odds.shape[1]))]
     top = reduce(jnp.maximum, logs)
-    return tuple(jnp.exp(jnp.maximum(log - top, _FLOOR)) for log in logs)
+    return tuple(jnp.exp(jnp.maximum(power * (log - top), _FLOOR)) for log in logs)
 
 
 def advance(belief: Belief, transition: Array, emission: Belief) -> tuple[Belief, Array]:
@@ -42,29 +42,56 @@ def choose(options: list[Array], index: Array) -> Array:
     return chosen
 
 
-def _sample_path(emission: Belief, uniforms: Array, transitions: Array, unroll: int) -> Array:
-    states = range(len(emission))
+def _earlier_state(following: Array, transition: Array, belief: Belief, uniform: Array) -> Array:
+    """One step of the backward sampler: the state at a locus, given that at the next."""
+    states = range(len(belief))
+    weights = [belief[at] * choose([transition[at, to] for to in states], following) for at in states]
+    *bounds, total = accumulate(weights)
+    return reduce(jnp.add, [(bound <= uniform * total).astype(jnp.int8) for bound in bounds])
+
+
+def _path_by_steps(emission: Belief, uniforms: Array, transitions: Array) -> Array:
+    """One individual's (loci,) states, a locus at a time."""
 
     def forward(belief: Belief, locus: tuple[Array, Belief]) -> tuple[Belief, Belief]:
         belief, _ = advance(belief, *locus)
         return belief, belief
 
     def backward(following: Array, locus: tuple[Array, Belief, Array]) -> tuple[Array, Array]:
-        transition, belief, uniform = locus
-        weights = [belief[at] * choose([transition[at, to] for to in states], following) for at in states]
-        *bounds, total = accumulate(weights)
-        state = reduce(jnp.add, [(bound <= uniform * total).astype(jnp.int8) for bound in bounds])
+        state = _earlier_state(following, *locus)
         return state, state
 
     # Every row of gap 0 is the start distribution, so it begins the filter and, rolled to the end, ends it.
-    flat = tuple(jnp.float32(1) for _ in states)
-    _, beliefs = lax.scan(forward, flat, (transitions, emission), unroll=unroll)
-    onward = jnp.roll(transitions, -1, 0)
-    return lax.scan(backward, jnp.int8(0), (onward, beliefs, uniforms), reverse=True, unroll=unroll)[1]
+    _, beliefs = lax.scan(forward, tuple(jnp.float32(1) for _ in emission), (transitions, emission))
+    return lax.scan(backward, jnp.int8(0), (jnp.roll(transitions, -1, 0), beliefs, uniforms), reverse=True)[1]
 
 
-def draw_paths(key: Array, state: State, emission: Belief, unroll: int = 1) -> State:
-    """Draw every individual's states at all loci from their joint conditional."""
-    uniforms = jax.random.uniform(key, state.paths.shape)
-    sample = jax.vmap(lambda cells, noise: _sample_path(cells, noise, state.transitions, unroll), 1, 1)
-    return state._replace(paths=sample(emission, uniforms))
+def _paths_by_doubling(emission: Belief, uniforms: Array, transitions: Array) -> Array:
+    """The same (loci, individuals) states, from stretches of loci that are joined in pairs.
+
+    Forwards, a stretch is a (states, states) matrix. Backwards, it is the first state that each following one leads to.
+    """
+
+    def product(earlier: Array, later: Array) -> Array:
+        joined = (earlier[:, :, :, None] * later[:, None]).sum(2)
+        return joined / joined.sum((1, 2), keepdims=True)
+
+    def composed(later: Array, earlier: Array) -> Array:
+        return choose(jnp.split(earlier, len(emission), 1), later)
+
+    filtered = lax.associative_scan(product, transitions[..., None] * jnp.stack(emission, 1)[:, None])
+    beliefs = tuple(jnp.split(filtered[:, 0], len(emission), 1))
+    onward = jnp.moveaxis(jnp.roll(transitions, -1, 0), 0, -1)[..., None, None]
+    leads_to = _earlier_state(jnp.arange(len(emission))[:, None], onward, beliefs, uniforms[:, None])
+    return lax.associative_scan(composed, leads_to, reverse=True)[:, 0]
+
+
+def draw_paths(key: Array, state: State, emission: Belief, by_doubling: bool = False) -> State:
+    """Draw every individual's states at all loci from their joint conditional.
+
+    Doubling takes several times the arithmetic but only log(loci) steps. That suits an accelerator, where the host
+    launches each step.
+    """
+    arguments = emission, jax.random.uniform(key, state.paths.shape), state.transitions
+    sample = _paths_by_doubling if by_doubling else jax.vmap(_path_by_steps, (1, 1, None), 1)
+    return state._replace(paths=sample(*arguments))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxmap.sampler.paths import Belief, advance, choose
 from jaxmap.sampler.placement import pick
-from jaxmap.sampler.state import Group, State, real, real_gaps
+from jaxmap.sampler.state import Group, State, noise, real, real_gaps
 
 BLOCK = 12  # loci
 
@@ -53,7 +52,7 @@ def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rou
     """
     loci, states = len(state.paths), range(len(emission))
     blocks = -(-loci // BLOCK) + 1
-    uniforms = jax.random.uniform(key, (rounds + 1, 5, blocks))
+    uniforms = noise(key, (rounds + 1, 5, blocks))
     edges = jnp.arange(blocks) * BLOCK - 1 - (uniforms[0, 0, 0] * BLOCK).astype(jnp.int32)
     places = edges[:, None] + 1 + jnp.arange(BLOCK)  # the last place of a block is its fixed right edge
     low, high = jnp.maximum(-1 - edges, 0), jnp.minimum(group.loci - 1 - edges, BLOCK - 1)
@@ -78,9 +77,9 @@ def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rou
         return jnp.where(individuals, log, 0).sum(1)
 
     def attempt(
-        carry: tuple[Array, Array, Array], noise: tuple[Array, Array]
+        carry: tuple[Array, Array, Array], inputs: tuple[Array, Array]
     ) -> tuple[tuple[Array, Array, Array], None]:
-        (order, gaps, current), (uniform, is_first) = carry, noise
+        (order, gaps, current), (uniform, is_first) = carry, inputs
         # The first round proposes no change, and so finds the present likelihood without a second compiled filter.
         moved, moved_gaps = propose(uniform[1:], low, jnp.where(is_first, low, high), BLOCK)
         new_order, new_gaps = jnp.take_along_axis(order, moved, 1), jnp.take_along_axis(gaps, moved_gaps, 1)
@@ -104,7 +103,7 @@ def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Arr
     likelihood of gaps between rows of states. The gaps are stale afterwards, so their kernel must come next.
     """
     loci = len(state.paths)
-    uniforms = jax.random.uniform(key, (3,))
+    uniforms = noise(key, (3,))
     individuals = real(group.individuals, state.paths.shape[1]).astype(jnp.float32)
 
     def cut_weights(paths: Array) -> Array:

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmap.sampler.state import HIGHEST, Group, State, quantised, real
+from jaxmap.sampler.state import HIGHEST, Group, State, noise, quantised, real
 
-WINDOW = 64  # loci
+WINDOW = 32  # loci
+SHORT_ROW = 128  # loci: up to this many, a marker may move to any of them
 _TILE = 32  # markers
 
 
@@ -64,11 +65,11 @@ def place_markers(key: Array, state: State, group: Group, odds: Array, power: Ar
     does not depend on the state, so the draw is exact, and its cost does not grow with the number of loci.
     """
     markers, loci = len(state.locus), len(state.paths)
-    uniforms = jax.random.uniform(key, (2 * markers + loci + 1,))
+    uniforms = noise(key, (2 * markers + loci + 1,))
     choices, per_marker, per_locus, shift = jnp.split(uniforms, (markers, 2 * markers, 2 * markers + loci))
     log_weights = _log_weights(per_locus, per_marker, state.locus, group)
     flat, states = odds.reshape(markers, -1), odds.shape[1] + 1
-    if loci <= 2 * WINDOW:
+    if loci <= SHORT_ROW:
         scores = jnp.matmul(flat, indicators(state.paths, states).T, precision=HIGHEST)
         return state._replace(locus=pick(relative(power * scores + log_weights), choices))
 

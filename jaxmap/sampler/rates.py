@@ -7,6 +7,7 @@ wide gap or one bad marker need not resemble the rest.
 from __future__ import annotations
 
 from functools import partial
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +16,7 @@ from jax import Array
 
 from jaxmap.sampler.paths import choose
 from jaxmap.sampler.placement import pick, relative
-from jaxmap.sampler.state import HIGHEST, Group, Inheritance, State, miscoded, real, real_gaps, strand_states
+from jaxmap.sampler.state import HIGHEST, Group, Inheritance, State, miscoded, noise, real, real_gaps, strand_states
 
 
 def _grid(size: int = 48, smallest: float = 2e-6, largest: float = 0.49) -> np.ndarray:
@@ -34,7 +35,7 @@ GAP_LOG_MEAN, ERROR_LOG_MEAN = (np.log(0.02), 5.0), (np.log(0.005), 1.5)
 LOG_SHAPE_SD = 1.0  # the log shape is normal around 0
 _CANDIDATES = 8
 _PER_LINE = 5  # uniforms
-_GAP_LINES = 3  # in each sweep: a dense group's length mixes only as fast as the prior of its gaps
+_GAP_LINES = 5  # in each sweep: a dense group's length mixes only as fast as the prior of its gaps
 
 
 def prior_weights(prior: Array) -> Array:
@@ -55,8 +56,8 @@ def _draw_rates(
     """
     likelihood = relative(log_likelihood)
 
-    def step(prior: Array, noise: Array) -> tuple[Array, None]:
-        size, mean_part, shape_part, own, choice = noise
+    def step(prior: Array, line: Array) -> tuple[Array, None]:
+        size, mean_part, shape_part, own, choice = line
         stride = 0.03 * 30**size * jnp.stack([2 * mean_part - 1, 4 * shape_part - 2])
         candidates = prior + (jnp.arange(_CANDIDATES) - jnp.floor(own * _CANDIDATES))[:, None] * stride
         marginals = jnp.log(jnp.matmul(likelihood, prior_weights(candidates).T, precision=HIGHEST))
@@ -112,7 +113,7 @@ def with_gaps(state: State, index: Array, group: Group, inheritance: Inheritance
 def draw_gaps(key: Array, state: State, group: Group, inheritance: Inheritance) -> State:
     strands, loci = state.fraction.shape
     log_likelihood = gap_log_likelihood(jnp.roll(state.paths, 1, 0), state.paths, group, inheritance, strands)
-    uniforms = jax.random.uniform(key, (strands, loci + _GAP_LINES * _PER_LINE))
+    uniforms = noise(key, (strands, loci + _GAP_LINES * _PER_LINE))
     prior, index = jax.vmap(partial(_draw_rates, log_mean=GAP_LOG_MEAN), (0, 0, None, 0))(
         uniforms, log_likelihood, real_gaps(group, loci), state.gap_prior
     )
@@ -127,11 +128,9 @@ def error_log_likelihood(evidence: Array, classes: Array, inherited: Array, knot
     scale of the interpolation: on the share's own scale, shallow reads would overstate miscoding.
     """
     share = choose(list(evidence), inherited)
-    inverse, ends = (
-        1 / (values + np.float32(0.001)) for values in (share[:, None], np.array(knots, np.float32)[:, None])
-    )
-    below = jnp.clip((inverse - ends[1:]) / (ends[:-1] - ends[1:]), 0, 1)
-    shortfall = jnp.matmul(below, jnp.ones(share.shape[-1]), precision=HIGHEST)
+    inverse, ends = (1 / (values + np.float32(0.001)) for values in (share, np.array(knots, np.float32)))
+    below = [jnp.clip((inverse - end) * (1 / (start - end)), 0, 1) for start, end in pairwise(ends)]
+    shortfall = jnp.stack([jnp.matmul(part, jnp.ones(share.shape[-1]), precision=HIGHEST) for part in below], 1)
     at_knots = jnp.log(
         miscoded(jnp.asarray(knots, jnp.float32)[:, None], jnp.asarray(GRID, jnp.float32), classes[:, None, None])
     )
@@ -141,7 +140,7 @@ def error_log_likelihood(evidence: Array, classes: Array, inherited: Array, knot
 def draw_errors(key: Array, state: State, group: Group, knots: tuple[float, ...]) -> State:
     markers = len(state.error)
     log_likelihood = error_log_likelihood(group.evidence, group.classes, state.paths[state.locus], knots)
-    uniforms = jax.random.uniform(key, (markers + _PER_LINE,))
+    uniforms = noise(key, (markers + _PER_LINE,))
     prior, index = _draw_rates(
         uniforms, log_likelihood, real(group.markers, markers), state.error_prior, ERROR_LOG_MEAN
     )

@@ -55,6 +55,15 @@ class State(NamedTuple):
     """(2,): log mean and log shape of the distribution of `error`."""
 
 
+def noise(key: Array, shape: tuple[int, ...]) -> Array:
+    """A few uniforms.
+
+    The remainder changes none. It keeps XLA from compiling the whole generator into every operation that reads one,
+    which doubles the size of a program on the CPU, where an optimization barrier is ignored.
+    """
+    return jax.lax.rem(jax.random.uniform(key, shape), jnp.float32(1))
+
+
 def real(count: Array, size: int) -> Array:
     """Which of `size` entries are not padding."""
     return jnp.arange(size) < count

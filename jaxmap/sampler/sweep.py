@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxmap.sampler.ends import move_end
 from jaxmap.sampler.paths import Belief, draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
 from jaxmap.sampler.placement import place_markers
 from jaxmap.sampler.rates import draw_errors, draw_gaps, gap_marginal
 from jaxmap.sampler.state import Group, Inheritance, State, log_odds
 
+T = TypeVar("T")
 _PERMUTE_EVERY = 4  # sweeps: those kernels cost as much as all the others, and miscoding mixes more slowly than order
 
 
@@ -40,10 +42,11 @@ class Plan:
     """Rounds of proposals on the order of loci. Where markers are dense, placing them does that work."""
     place: bool = True
     """Whether markers may change locus. With neither this nor shuffles, their order is fixed."""
-    unroll: int = 1
+    by_doubling: bool = False
+    """How inherited states are drawn; see `draw_paths`."""
 
 
-def _only_if(condition: Array | bool, new: State, old: State) -> State:
+def _only_if(condition: Array | bool, new: T, old: T) -> T:
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), new, old)
 
 
@@ -54,25 +57,31 @@ def sweep(
     inheritance: Inheritance,
     plan: Plan,
     heat: Heat,
-    permute: Array | bool = True,
+    number: Array | int = 0,
 ) -> State:
-    """One pass of every kernel of the default model, or without `permute` of all but those on the order of loci."""
-    keys = jax.random.split(key, 6)
+    """One pass of the default model's kernels. Those that only sparse groups need take turns, by `number`."""
+    keys = jax.random.split(key, 7)
+    permute = number % _PERMUTE_EVERY == 0
+
+    def with_end_moved(state: State) -> State:
+        return _only_if(heat.learn, move_end(keys[6], state, group), state)
+
+    # `number` is the same for a whole batch of chains, so the branches stay branches under `vmap`.
+    if plan.shuffles:
+        state = lax.cond(number % 2 == 1, with_end_moved, lambda same: same, state)
     odds = log_odds(group, state.error)
-    emission = emissions(odds * heat.paths, state.locus, len(state.paths))
-    permute = permute & heat.learn
+    emission = emissions(odds, state.locus, len(state.paths), heat.paths)
 
     def shuffled(state: State, emission: Belief) -> tuple[State, Belief]:
-        return shuffle_blocks(keys[0], state, group, emission, plan.shuffles)
+        return _only_if(heat.learn, shuffle_blocks(keys[0], state, group, emission, plan.shuffles), (state, emission))
 
     def turned(state: State) -> State:
-        return reverse_run(
-            keys[2], state, group, partial(gap_marginal, state=state, group=group, inheritance=inheritance)
-        )
+        gap_score = partial(gap_marginal, state=state, group=group, inheritance=inheritance)
+        return _only_if(heat.learn, reverse_run(keys[2], state, group, gap_score), state)
 
     if plan.shuffles:
         state, emission = lax.cond(permute, shuffled, lambda *same: same, state, emission)
-    state = draw_paths(keys[1], state, emission, plan.unroll)
+    state = draw_paths(keys[1], state, emission, plan.by_doubling)
     if plan.shuffles:
         state = lax.cond(permute, turned, lambda same: same, state)
     state = _only_if(heat.learn, draw_gaps(keys[3], state, group, inheritance), state)
@@ -88,8 +97,7 @@ def run_sweeps(
 
     def stretch(state: State, inputs: tuple[Array, Heat]) -> tuple[State, State]:
         def step(index: Array, state: State) -> State:
-            permute = index % _PERMUTE_EVERY == 0
-            return sweep(jax.random.fold_in(inputs[0], index), state, group, inheritance, plan, inputs[1], permute)
+            return sweep(jax.random.fold_in(inputs[0], index), state, group, inheritance, plan, inputs[1], index)
 
         state = lax.fori_loop(0, thin, step, state)
         return state, state

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 import jaxmap
 from jaxmap.chains import convergence, run
@@ -22,11 +21,11 @@ def test_a_reversed_block_in_one_chain_is_noticed():
 
 def test_a_run_that_does_not_converge_goes_on_to_the_cap_and_says_so(monkeypatch):
     genotypes = jaxmap.simulate("dh", 320, 30, 1, seed=1).genotypes
-    monkeypatch.setattr(run, "ROUNDS", 2)
+    monkeypatch.setattr(run, "ROUNDS", 3)
     monkeypatch.setattr(convergence, "LEAST_EFFECTIVE_DRAWS", np.inf)
     fit = jaxmap.fit(genotypes, 0)
     assert not fit.summary["converged"]
     assert "did not converge" in repr(fit)
     monkeypatch.setattr(run, "ROUNDS", 1)
     (longer,), (shorter,) = fit.summary["groups"], jaxmap.fit(genotypes, 0).summary["groups"]
-    assert longer["diagnostics"]["sweeps"] == pytest.approx(2 * shorter["diagnostics"]["sweeps"])
+    assert (shorter["diagnostics"]["sweeps"], longer["diagnostics"]["sweeps"]) == (400, 400 + 200 + 400)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -33,7 +34,7 @@ def test_the_programs_lower_for_accelerators_in_float32_with_no_custom_call(plat
         (run_sweeps, (state, group, *others), np.int32(2)),
         (follow_paths, (state, group), state.paths),
     ):
-        program = device.jitted(function, problem.plan, batched=True)
+        program = device.jitted(function, replace(problem.plan, by_doubling=True), batched=True)
         text = jax.export.export(program, platforms=[platform])(bits, arrays, (shared,)).mlir_module()
         assert "stablehlo.while" in text
         assert "xf64" not in text
@@ -89,3 +90,13 @@ def test_two_processes_give_the_map_of_two_devices_and_only_the_first_writes(tab
     subprocess.run(command, env=on_cpus(1), check=True, timeout=300)
     pd.testing.assert_frame_equal(pd.read_csv(f"{out}0/map.csv"), on_two_devices)
     assert not os.path.exists(f"{out}1")
+
+
+def test_the_accelerators_route_gives_the_map_of_the_cpus(table, monkeypatch):
+    """All chains in one batch, and inherited states by doubling, though here on a CPU."""
+    genotypes = jaxmap.read(table)
+    usual = jaxmap.fit(genotypes, 0, cross="dh").map
+    monkeypatch.setattr(device, "on_cpu", lambda: False)
+    both = jaxmap.fit(genotypes, 0, cross="dh").map.merge(usual, on="marker")
+    assert (both["cM_x"] - both["cM_y"]).std() < 100 / 48 / 2
+    assert both["error_x"].mean() == pytest.approx(both["error_y"].mean(), rel=0.05)

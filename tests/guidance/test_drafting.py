@@ -59,3 +59,10 @@ def test_a_fixed_order_is_untouched_even_where_it_is_wrong(plain_population, tmp
     assert result.summary["assembly"]["conflicts"] is None
     assert jaxmap.curate(result, reverse="LG1").map["marker"][:14].tolist() == names[::-1]
     assert jaxmap.curate(result, drop_markers=names[0]).map["marker"][:13].tolist() == names[1:]
+
+
+def test_a_fixed_order_invents_no_map_for_a_parent_that_no_marker_shows(outbred_fit):
+    rows = outbred_fit.map.query("group == 'LG1' and segregation == 'lmxll'")
+    (group,) = jaxmap.fit(outbred_fit.genotypes, 0, order=rows[["marker"]]).summary["groups"]
+    assert group["length_male"] == 0 < group["length_female"]
+    assert group["length_low"] < group["length"] < group["length_high"]

@@ -21,9 +21,9 @@ def genotypes():
 
 
 @pytest.fixture(autouse=True)
-def two_rounds_with_a_checkpoint_after_every_stage(monkeypatch):
+def three_rounds_with_a_checkpoint_after_every_stage(monkeypatch):
     monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    monkeypatch.setattr(run, "ROUNDS", 2)
+    monkeypatch.setattr(run, "ROUNDS", 3)
     monkeypatch.setattr(convergence, "LEAST_EFFECTIVE_DRAWS", np.inf)
 
 
@@ -47,7 +47,7 @@ def stopped(genotypes, folder, owner=run, name="advance", fail_at=1, error=Keybo
             jaxmap.fit(genotypes, 0, checkpoint=folder, **options)
 
 
-@pytest.mark.parametrize("stages_done", [1, 7])
+@pytest.mark.parametrize("stages_done", [1, 5, 6])
 def test_a_stopped_run_goes_on_to_the_same_map(genotypes, tmp_path, monkeypatch, stages_done):
     stages = calls_of(monkeypatch, run, "advance")
     unbroken = jaxmap.fit(genotypes, 0)

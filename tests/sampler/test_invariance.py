@@ -17,9 +17,10 @@ from scipy.special import gammaln
 from jaxmap.chains.shapes import Shape
 from jaxmap.chains.start import inheritance_of
 from jaxmap.crosses import cross_named
+from jaxmap.sampler.ends import move_end
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
-from jaxmap.sampler.placement import WINDOW, place_markers
+from jaxmap.sampler.placement import SHORT_ROW, place_markers
 from jaxmap.sampler.rates import LOG_MEAN_RANGE, draw_errors, draw_gaps, gap_marginal
 from jaxmap.sampler.state import log_odds
 from jaxmap.sampler.sweep import Heat, Plan, sweep
@@ -70,9 +71,19 @@ def reversal(key, state, group, inheritance, broken):
     return reverse_run(key, state, group, lambda *rows: power * gap_marginal(*rows, state, group, inheritance))
 
 
+def end(key, state, group, inheritance, broken):
+    """Fault: the gaps are read one locus late."""
+    one, other = jax.random.split(key)
+    late = jnp.where(broken, jnp.roll(state.transitions, -1, 0), state.transitions)
+    moved = move_end(one, state._replace(transitions=late), group)._replace(transitions=state.transitions)
+    return draw_paths(other, moved, emission_of(moved, group))
+
+
 def whole_sweep(key, state, group, inheritance, broken):
     """Fault: warm-up has not quite ended."""
-    return sweep(key, state, group, inheritance, Plan(KNOTS, shuffles=2), Heat(paths=jnp.where(broken, 0.8, 1)))
+    one, other = jax.random.split(key)
+    heat, number = Heat(paths=jnp.where(broken, 0.8, 1)), jax.random.bernoulli(one).astype(int)
+    return sweep(other, state, group, inheritance, Plan(KNOTS, shuffles=2), heat, number)
 
 
 class Case(NamedTuple):
@@ -89,11 +100,12 @@ class Case(NamedTuple):
 CASES = {
     "paths": Case(paths, ("paths given gaps",), steps=1),
     "whole row": Case(placement, ("place",)),
-    "windows": Case(placement, ("place",), Shape(96, 4, 2 * WINDOW + 32), replicates=1000, steps=4),
+    "windows": Case(placement, ("place",), Shape(96, 4, SHORT_ROW + 32), replicates=1000, steps=4),
     "gaps": Case(gaps, ("gaps", "gap mean", "gap shape"), log_gap=LOG_MEAN_RANGE),
     "errors": Case(errors, ("errors", "error mean", "error shape"), log_error=LOG_MEAN_RANGE),
     "shuffle": Case(shuffle, ("place", "gaps by place"), Shape(12, 6, 16), replicates=6000, steps=4),
     "reversal": Case(reversal, ("place",), steps=12),
+    "end": Case(end, ("place", "errors"), Shape(4, 8, 12), replicates=20_000),
     "sweep": Case(
         whole_sweep,
         ("place", "gaps", "errors", "gap mean", "error mean"),

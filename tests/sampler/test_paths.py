@@ -1,5 +1,6 @@
 """The filter and the path sampler against brute force."""
 
+from functools import partial
 from itertools import product
 
 import jax
@@ -32,13 +33,13 @@ def log_emissions(state, group, individual):
     return logs
 
 
-@jax.jit
-def copies_of_first(state, group, copies):
+@partial(jax.jit, static_argnums=3)
+def copies_of_first(state, group, copies, by_doubling=False):
     """(loci, copies) independent draws of the first individual's path."""
     emission = emissions(log_odds(group, state.error), state.locus, len(state.paths))
     repeated = tuple(jnp.broadcast_to(part[:, :1], (len(part), len(copies))) for part in emission)
     key = jax.random.key(0, impl="philox4x32")
-    return draw_paths(key, state._replace(paths=jnp.zeros(repeated[0].shape, jnp.int8)), repeated).paths
+    return draw_paths(key, state._replace(paths=jnp.zeros(repeated[0].shape, jnp.int8)), repeated, by_doubling).paths
 
 
 @pytest.mark.parametrize("cross", ["dh", "f2", "bc1f3", "cp"])
@@ -61,8 +62,17 @@ def test_paths_are_drawn_as_often_as_enumeration_says_despite_padding(cross):
     assert chisquare(*(np.r_[counts[~rare], counts[rare].sum()] for counts in (seen, expected))).pvalue > 1e-4
 
 
-@pytest.mark.parametrize("cross", ["dh", "f2"])
-def test_a_long_badly_scaled_chain_keeps_its_marginals(cross):
+@pytest.mark.parametrize("cross", ["dh", "f2", "cp"])
+def test_doubling_draws_the_same_paths_as_stepping(cross):
+    state, group = one_group(cross, Shape(32, 2, 45), (30, 1, 39))
+    state.error[:] = 0.2
+    stepped, doubled = (np.asarray(copies_of_first(state, group, np.zeros(2000), way)) for way in (False, True))
+    assert np.unique(stepped[:39], axis=1).shape[1] > 500
+    assert (stepped != doubled).any(0).sum() <= 2  # rounding can tip a draw, about once in a million
+
+
+@pytest.mark.parametrize(("cross", "by_doubling"), [("dh", False), ("f2", False), ("f2", True)])
+def test_a_long_badly_scaled_chain_keeps_its_marginals(cross, by_doubling):
     """Gaps and miscoding rates from both ends of the grid, under calls that ignore them."""
     loci, draws, rng = 1500, 2000, np.random.default_rng(1)
     state, group = one_group(cross, Shape(2000, 1, loci), (2000, 1, loci))
@@ -80,6 +90,6 @@ def test_a_long_badly_scaled_chain_keeps_its_marginals(cross):
     assert logsumexp(forward[-1]) < -1000
     exact = np.exp(forward + backward - logsumexp(forward[-1]))
 
-    drawn = np.asarray(copies_of_first(state, group, np.zeros(draws)))
+    drawn = np.asarray(copies_of_first(state, group, np.zeros(draws), by_doubling))
     seen = (drawn[..., None] == np.arange(logs.shape[1])).mean(1)
     assert (abs(seen - exact) < 5 * np.sqrt(abs(exact * (1 - exact)) / draws) + 3 / draws).all()
