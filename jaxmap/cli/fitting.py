@@ -66,7 +66,4 @@ def fitting_options(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def announce(fit: Fit, folder: Path) -> None:
-    from jaxmap.results.verdict import describe_comparison
-
-    compared = [describe_comparison(fit.summary["assembly"])] if "assembly" in fit.summary else []
-    print(fit, *compared, f"Written to {folder}", sep="\n\n")
+    print(fit, f"Written to {folder}", sep="\n\n")

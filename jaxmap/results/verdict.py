@@ -98,7 +98,11 @@ def judge(summary: dict[str, Any]) -> Verdict:
     """What was mapped, what was left out and why, and what to doubt."""
     kinds = ("Markers", summary["unplaced"]), ("Individuals", summary["unused"])
     left_out = [f"{kind} left out: {_counted(counts)}." for kind, counts in kinds if counts]
-    return Verdict(_mapped(summary), left_out, list(summary["notes"]), _doubts(summary))
+    verdict = Verdict(_mapped(summary), left_out, list(summary["notes"]), _doubts(summary))
+    if "assembly" in summary:
+        part = verdict.doubts if summary["assembly"]["conflicts"] else verdict.mapped
+        part.append(describe_comparison(summary["assembly"]))
+    return verdict
 
 
 def _groups_table(summary: dict[str, Any], most: int) -> tuple[list[str], list[list[str]]]:
@@ -158,9 +162,6 @@ def html_table(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
 def as_html(summary: dict[str, Any], doubts: Sequence[str] = (), most: int = _LISTED) -> str:
     """The verdict, with further `doubts`, and a table of `most` groups at most. It has no script and no style."""
     verdict = judge(summary)
-    if "assembly" in summary:
-        part = verdict.doubts if summary["assembly"]["conflicts"] else verdict.mapped
-        part.append(describe_comparison(summary["assembly"]))
     parts = {
         "Mapped": verdict.mapped,
         "Left out": verdict.left_out or ["Nothing."],

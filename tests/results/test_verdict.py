@@ -44,3 +44,11 @@ def test_a_small_group_is_doubted_whatever_else_is_said_of_it(awkward_fit):
     summary["groups"][0]["markers"], summary["placed"] = 500, 520
     summary["groups"][2] |= {"markers": 2, "note": "its markers show one parent's meiosis only"}
     assert any("LG3: far fewer markers" in doubt for doubt in judge(summary).doubts)
+
+
+def test_the_comparison_with_an_assembly_is_printed_once_and_a_conflict_is_a_doubt(awkward_fit):
+    agreeing = {"contigs": 3, "anchored": 3, "oriented": 2, "conflicts": {}, "doubtful": 0}
+    for conflicts, part in (({}, "mapped"), ({"inversion": 1}, "doubts")):
+        summary = awkward_fit.summary | {"assembly": agreeing | {"conflicts": conflicts}}
+        assert getattr(judge(summary), part)[-1].startswith("The map anchors 3 of the 3 contigs")
+        assert describe(summary).count("The map anchors") == as_html(summary).count("The map anchors") == 1
