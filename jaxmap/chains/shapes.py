@@ -96,7 +96,7 @@ def shapes_for(markers: list[int], loci: list[int], individuals: int) -> list[Sh
     def covering(groups: list[int]) -> Shape:
         most_markers, most_loci = (max(sizes[group] for group in groups) for sizes in (markers, loci))
         # Loci follow the draft's estimate of length. Their sizes are fewer, so that a cached program still fits.
-        return Shape(bucket(most_markers, 32, 8), bucket(individuals, 16, 8), bucket(most_loci, 32))
+        return Shape(bucket(most_markers, 32, 8), bucket(individuals, 16, 16), bucket(most_loci, 32))
 
     left = sorted(range(len(markers)), key=lambda group: markers[group] + loci[group])
     while left:

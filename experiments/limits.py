@@ -1,0 +1,97 @@
+"""How far one sweep of a dense group is from what a core can compute, and from what memory can deliver to it.
+
+Operations are XLA's own count. Bytes are those of the large arrays that a sweep must write and read back.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import numpy as np
+
+import jaxmap
+from experiments.common import parser, show
+from jaxmap.chains import device, warm_up
+from jaxmap.chains.chain import RECORDS, Chain, advance, heat
+from jaxmap.chains.shapes import loci_for, shapes_for
+from jaxmap.crosses import cross_named
+from jaxmap.draft.sketch import Sketch
+from jaxmap.model.evidence import Evidence
+from jaxmap.runtime.parallel import one_blas_thread
+from jaxmap.sampler.paths import draw_paths
+from jaxmap.sampler.sweep import Heat, run_sweeps, sweep
+
+INDIVIDUALS, MARKERS, THIN = 300, 2000, 4
+# float32 values moved, for each individual. At a marker: two planes of evidence read twice, and log odds written once
+# and read twice. At a locus: summed log odds, two emissions, two beliefs and a uniform, each written and read.
+PER_MARKER, PER_LOCUS = 7, 12
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 10) -> float:
+    """The least of several, summed over threads."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        jax.block_until_ready(work())
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def warmed_chain() -> Chain:
+    population, cross = jaxmap.simulate("dh", INDIVIDUALS, MARKERS, 1, error=0.02, seed=1), cross_named("dh")
+    evidence = Evidence(population.genotypes, cross, np.arange(INDIVIDUALS))
+    cm = population.truth.set_index("marker")["cM"][population.genotypes.markers].to_numpy()
+    sketch = Sketch(np.arange(MARKERS), np.zeros(MARKERS, int), cm / 50)
+    loci = loci_for(sketch, cross, INDIVIDUALS)
+    (shape,) = shapes_for([MARKERS], [loci], INDIVIDUALS)
+    chain = warm_up.new_chain(warm_up.problem_of(evidence, sketch, shape, loci), np.random.SeedSequence(0), cross)
+    for stage in warm_up.stages(cross):
+        advance([chain], [chain], stage, lambda: None)
+    return chain
+
+
+def operations(chain: Chain) -> float:
+    """XLA counts the body of a loop once, so the filter is counted apart, with every cell at a single locus."""
+    problem, state, key = chain.problem, chain.state, jax.random.key(0, impl="philox4x32")
+
+    def counted(function: Callable[..., object], *arguments: object) -> float:
+        return jax.jit(function).lower(key, *arguments).cost_analysis()["flops"]
+
+    def of_paths(paths: np.ndarray) -> float:
+        row = state._replace(paths=paths, transitions=state.transitions[: len(paths)])
+        return counted(draw_paths, row, (np.ones(paths.shape, np.float32),) * 2)
+
+    whole = counted(partial(sweep, plan=problem.plan, heat=Heat()), state, problem.group, problem.inheritance)
+    return whole - of_paths(state.paths) + of_paths(state.paths.reshape(1, -1))
+
+
+def main() -> None:
+    parser(__doc__).parse_args()
+    chain = warmed_chain()
+    problem, shape = chain.problem, chain.problem.shape
+    arguments = jax.device_put((device.key_bits(chain.rng), chain.state, problem.group, problem.inheritance, heat()))
+    seconds = cpu_seconds(lambda: device.run(run_sweeps, problem.plan, *arguments, shared=(np.int32(THIN),)))
+    seconds /= RECORDS * THIN
+
+    square, (source, target) = np.ones((2048, 2048), np.float32), np.ones((2, 2**26), np.float32)
+    with one_blas_thread():
+        arithmetic = 2 * len(square) ** 3 / cpu_seconds(lambda: square @ square, 5)
+    bandwidth = 2 * source.nbytes / cpu_seconds(lambda: np.copyto(target, source), 5)
+    moved = 4 * shape.individuals * (PER_MARKER * shape.markers + PER_LOCUS * shape.loci)
+    rows = [
+        {
+            "limit": name,
+            "millions a sweep": need / 1e6,
+            "billions a second": limit / 1e9,
+            "share": need / seconds / limit,
+        }
+        for name, need, limit in (("operations", operations(chain), arithmetic), ("bytes", moved, bandwidth))
+    ]
+    show(f"A sweep of {shape} takes {1000 * seconds:.2f} ms", rows)
+
+
+if __name__ == "__main__":
+    main()
