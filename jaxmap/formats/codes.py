@@ -119,14 +119,25 @@ class Decoder:
         shown = "a fraction" if code == FRACTION else f"the code {code[:40]!r}"
         rest = f" Also unknown: {', '.join(repr(other[:20]) for other in unknown[1:6])}." if unknown[1:] else ""
         known = ", ".join(sorted(other for other in counts if meanings.get(other))[:10])
+        cell = self.cells.first(code)
         if self.in_python:
             remedy = "Correct it, or give missing= if it marks a missing call."
         else:
             remedy = "Correct it, or explain it with --missing, --codes (as in SS=A,SB=H,BB=B) or --phenotype-columns."
+        cause = self._line_without_calls(*cell, meanings) if known else ""
         raise InputError(
-            f"{self.place(*self.cells.first(code))}: {shown} is unknown{f' among the calls {known}' if known else ''} "
-            f"({counts[code]:,} in all).{rest} {remedy}"
+            f"{self.place(*cell)}: {shown} is unknown{f' among the calls {known}' if known else ''} "
+            f"({counts[code]:,} in all).{rest} {remedy}{cause}"
         )
+
+    def _line_without_calls(self, individual: int, marker: int, meanings: Mapping[str, object]) -> str:
+        """A further sentence, if a cell's whole marker or individual seems to be something else."""
+        is_call = np.array([bool(meanings.get(code)) for code in self.cells.codes])
+        if not is_call[self.cells.indices[:, marker]].any():
+            return " That marker has no known call at all: if it is a trait or a comment, take it out of the calls."
+        if not is_call[self.cells.indices[individual]].any():
+            return " That individual has no known call at all: if it only describes the markers, remove it."
+        return ""
 
     def _declared(self, counts: Mapping[str, int]) -> dict[str, int]:
         """The user's codes, which win over the usual letters. Numbers have no usual meaning beside them."""

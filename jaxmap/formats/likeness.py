@@ -15,7 +15,7 @@ DOSE_OF_CALL = np.array([np.nan, 0, 1, 0, 2, np.nan, 2, np.nan], np.float32)
 """A dominant call counts as the homozygote that it allows."""
 SAMPLED_LINES = 300
 """On each side: enough for markers spread over a large genome to have linked neighbours."""
-_FEWEST_LINES = 10  # a reading with fewer individuals cannot be mapped
+FEWEST_LINES = 10  # a reading with fewer individuals cannot be mapped
 _REDRAWN = (0.002, 0.02, 0.08, 0.2, 0.4, 0.7)  # the shares of its calls that a copy may draw afresh
 _MENDELIAN = np.array([[0.495, 0.495, 0.01], [0.01, 0.495, 0.495], [0.25, 0.5, 0.25]])  # as an outbred family mixes
 _COST_OF_RATIO = 2.0  # nats
@@ -40,7 +40,7 @@ class Likeness(NamedTuple):
 
 def of_doses(doses: np.ndarray) -> Likeness:
     """From numbers that rise from one homozygote to the other, on any scale. NaN is missing."""
-    if min(doses.shape) < _FEWEST_LINES or np.isnan(doses).all():
+    if min(doses.shape) < FEWEST_LINES or np.isnan(doses).all():
         return Likeness()
     rows = _classes(doses)
     rows = rows[:, ~_replicates(rows)][:, :, ~_replicates(rows.mT)]
@@ -54,14 +54,14 @@ def of_doses(doses: np.ndarray) -> Likeness:
     if abs(lean) < _LEANING:
         return Likeness(linked=True)
     side = 1 if lean > 0 else -1
-    clear = abs(lean) > _CLEAR and side * lead > _CLEAR_SHARE * best and min(doses.shape) >= 2 * _FEWEST_LINES
+    clear = abs(lean) > _CLEAR and side * lead > _CLEAR_SHARE * best and min(doses.shape) >= 2 * FEWEST_LINES
     return Likeness(side, bool(clear), linked=True)
 
 
 def of_bases(bases: np.ndarray) -> Likeness:
     """From nucleotides as bit sets. A marker shows two bases, and an individual all that the table has."""
     columns, rows = ((np.bitwise_count(np.bitwise_or.reduce(bases, axis)) > 2).mean() for axis in (0, 1))
-    if min(bases.shape) < _FEWEST_LINES or abs(rows - columns) < 0.5:
+    if min(bases.shape) < FEWEST_LINES or abs(rows - columns) < 0.5:
         return Likeness()
     return Likeness(1 if rows > columns else -1, clear=True, linked=True)
 
@@ -128,7 +128,7 @@ def _spread_of_shares(lines: np.ndarray) -> float:
     """The standard deviation, beyond sampling, of the segregating lines' share of a class, whatever their phase."""
     counts = lines.sum(2)
     counts = counts[:, counts.max(0) < 0.9 * counts.sum(0)]
-    if counts.shape[1] < _FEWEST_LINES / 2:
+    if counts.shape[1] < FEWEST_LINES / 2:
         return 0.0
     typed = counts.sum(0)
     many_heterozygotes = counts[1].sum() > 0.2 * typed.sum()

@@ -35,6 +35,7 @@ POSITION_ROLES = ("chrom", "contig", "cM", "bp", "Mb", "position")
 ROW_NAME = "row name"
 """The label of an unlabelled column of text beside the names, such as the index that pandas or R writes."""
 _SAMPLED_COLUMNS = 200
+_NO_NAME = ("", "-", "unit", "units")
 
 
 def role_of(label: str) -> str | None:
@@ -58,6 +59,8 @@ class Margins:
     has_header: bool = True
     rotated: bool = False
     """R/qtl's csvr: the header is a phenotype, and so is each row that has no chromosome."""
+    units_row: int | None = None
+    """The number in the file of a row of units under the header."""
 
 
 def find_margins(rows: Rows, options: ReadOptions) -> Margins:
@@ -85,9 +88,23 @@ def _column(body: list[list[str]], place: int) -> list[str]:
     return [row[place] for row in body if place < len(row) and row[place]]
 
 
-def _has_positions(body: list[list[str]], lead: int) -> bool:
+def _headed_names(header: list[str]) -> int:
+    """The column that is headed as the rows' names, or else the first."""
+    return next((place for place, label in enumerate(header[:_SAMPLED_COLUMNS]) if role_of(label) in NAME_ROLES), 0)
+
+
+def _with_units(header: list[str], units: list[str]) -> list[str]:
+    """A position's heading takes in its unit, as "pos Mb"."""
+    labels = list(header)
+    for place, (label, unit) in enumerate(zip(header, units, strict=False)):
+        if unit and role_of(label) == "position" and role_of(unit) in ("cM", "bp", "Mb"):
+            labels[place] = f"pos {unit}"
+    return labels
+
+
+def _has_positions(body: list[list[str]], names: int, lead: int) -> bool:
     """Whether R/qtl's row of positions follows its chromosomes."""
-    if len(body) < 2 or any(body[1][:lead]):
+    if len(body) < 2 or any(body[1][names if names < lead else 0 : lead]):
         return False
     return all(number(cell) is not None for cell in _sample(body[1][lead:]) if cell)
 
@@ -174,8 +191,12 @@ class _Finder:
             header = ["", *header]
         header = header[: _used_width(header)] or header
 
+        units_row = None
+        if has_header and self.starts_with_units(header, body):
+            header, units_row, body, numbers = _with_units(header, body[0]), numbers[0], body[1:], numbers[1:]
+
         lead = self.leading_blanks(header, body) if has_header else 0
-        labels = ["chrom", "position"][: 0 if not lead else 2 if _has_positions(body, lead) else 1]
+        labels = ["chrom", "position"][: 0 if not lead else 1 + _has_positions(body, _headed_names(header), lead)]
         text_rows = dict(zip(numbers, labels, strict=False))
         body = [row for row in body[len(labels) :] if not is_text_row(row[0], self.options)] or body
 
@@ -183,7 +204,17 @@ class _Finder:
         used = [place for place in sorted(text) if _column(body, place) and header[place] not in self.wanted]
         names = _column_of_names(header, text, used, lead)
         columns = {place: header[place] or (ROW_NAME if place in used else "") for place in sorted(text - {names})}
-        return Margins(header, numbers[0], names, columns, text_rows, has_header)
+        return Margins(header, numbers[0], names, columns, text_rows, has_header, units_row=units_row)
+
+    def starts_with_units(self, header: list[str], body: list[list[str]]) -> bool:
+        """Whether the first row has no name and no number, and words only above columns that hold no calls."""
+        row, names = body[0], _headed_names(header)
+        if len(body) < 2 or (names < len(row) and row[names].lower() not in _NO_NAME):
+            return False
+        words = [place for place, cell in enumerate(row) if place != names and self.kind(cell) != "missing"]
+        return bool(words) and all(
+            number(row[place]) is None and not self.mostly_calls(_column(body[1:], place)) for place in words
+        )
 
     def first_full(self, cells: int) -> int:
         """The first row with at least half that many cells, which a title has not."""
@@ -206,8 +237,11 @@ class _Finder:
 
     def leading_blanks(self, header: list[str], body: list[list[str]]) -> int:
         """The number of phenotypes, if the first row gives chromosomes as R/qtl or TASSEL write them."""
-        row = body[0]
-        lead = next((place for place, cell in enumerate(row) if cell and (place or cell != "NA")), 0)
+        row, names = body[0], _headed_names(header)
+        filled = (place for place, cell in enumerate(row) if cell and (place or cell != "NA"))
+        # Before an empty name there may be anything, such as the row numbers that R writes.
+        first = names if names < len(row) and not row[names] else 0
+        lead = next((place for place in filled if place >= first), 0)
         if not any(later[place] for later in body[1:] for place in range(min(lead, len(later)))):
             return 0  # the table merely starts further right
         return lead if lead < len(header) and self.are_chromosomes(row[lead : len(header)]) else 0

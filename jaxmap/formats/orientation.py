@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from jaxmap.errors import InputError
-from jaxmap.formats.likeness import Likeness
+from jaxmap.formats.likeness import FEWEST_LINES, Likeness
 from jaxmap.formats.margins import role_of
 
 _MARKER_NAME = re.compile(
@@ -71,6 +71,11 @@ def markers_in_columns(signs: Signs, source: str) -> tuple[bool, list[str]]:
     if _heading(signs.corner) == _SLIGHT and not signs.reasons(-1) and not signs.likeness.linked:
         note = f"Only the heading {signs.corner!r} says that rows are individuals. If they are not, give --layout."
         return True, [note]
+    if not signs.reasons(-1):  # the usual layout needs less, as long as nothing speaks against it
+        only_mappable = len(signs.across) < FEWEST_LINES <= len(signs.down)
+        if only_mappable or signs.likeness.side > 0:
+            reasons = signs.reasons(1) + [f"there being under {FEWEST_LINES}"] * only_mappable
+            return True, [f"Took the columns for markers{_support(reasons)}. If wrong, give --layout."]
     raise _either_way(signs, signs.reasons(1), signs.reasons(-1), source)
 
 

@@ -102,7 +102,7 @@ class _Cutter:
     """Parts a line's text from its calls."""
 
     def __init__(self, rows: Rows, margins: Margins) -> None:
-        self._rows, self._width = rows, len(margins.header)
+        self._rows, self._width, self._text_rows = rows, len(margins.header), margins.text_rows
         self.text_places = sorted({*margins.text_columns, *([] if margins.names is None else [margins.names])})
         self.call_places = np.delete(np.arange(self._width), self.text_places).tolist()
         if not self.call_places:
@@ -116,6 +116,8 @@ class _Cutter:
 
     def fields(self, line: str, row: int) -> list[str]:
         fields = self._rows.fields(line, row)
+        if row in self._text_rows and len(fields) > self.call_places[-1]:  # it may stop at the last marker
+            fields += [""] * (self._width - len(fields))
         if len(fields) < self._width or any(fields[self._width :]):
             raise InputError(
                 f"{self._rows.source}: row {row} ({fields[0][:40]}) has {len(fields):,} cells, but the table has "

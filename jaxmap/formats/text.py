@@ -74,7 +74,7 @@ def unique_names(
         seen: dict[str, int] = {}
         for name, place in zip(listed, range(1, len(listed) + 1) if places is None else places, strict=True):
             if not name:
-                raise InputError(f"{source}: the {kind} at {unit} {place} has no name. Give it one.")
+                raise InputError(f"{source}: the {kind} at {unit} {place} has no name. Give it one, or remove it.")
             if name in seen:
                 raise InputError(
                     f"{source}: two {kind}s are named {name!r}, at {unit} {seen[name]} and {unit} {place}. "

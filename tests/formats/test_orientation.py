@@ -161,3 +161,19 @@ def test_a_transposed_real_table_is_never_misread(shared, tmp_path, name):
         assert "either way round" in str(error)
     else:
         np.testing.assert_array_equal(turned.calls, jaxmap.read(path).calls)
+
+
+@pytest.mark.parametrize("design", [(100, 5, 1), (20, 5, 1), (300, 12, 1), (100, 50, 1), (20, 100, 5)], ids=str)
+@pytest.mark.parametrize("cross", ["dh", "f2"])
+def test_small_upright_tables_need_no_heading(tmp_path, cross, design):
+    """As pandas and R write them, with an empty corner. Turned round, they are still not misread."""
+    calls = jaxmap.simulate(cross, *design).genotypes.calls
+    cells = np.array(list("-AH-B"))[calls]
+    np.testing.assert_array_equal(jaxmap.read(saved(tmp_path, cells, "", "x", "y")).calls, calls)
+    assert as_genotypes(cells).notes == ()
+    try:
+        turned = jaxmap.read(saved(tmp_path, cells.T, "", "x", "y"))
+    except InputError as error:
+        assert "either way round" in str(error)
+    else:
+        np.testing.assert_array_equal(turned.calls, calls)

@@ -338,3 +338,54 @@ def test_cranberry_types_match_the_authors(shared):
     theirs = {row[0]: row[1].strip("<>") for row in csv.reader((folder / "phase.csv").read_text().splitlines())}
     assert genotypes.calls.shape == (362, 2719)
     assert genotypes.segregation.tolist() == [theirs[marker] for marker in genotypes.markers]
+
+
+def with_height(rows):
+    return [[row[0], cell, *row[1:]] for row, cell in zip(rows, ["height", *range(90, 99)], strict=True)]
+
+
+@pytest.mark.parametrize("units", [["", "cm", *[""] * 7], ["Units", "g", *["-"] * 7], ["", "(t/ha)"]])
+def test_a_row_of_units_is_left_out_with_a_note(read, units):
+    header, *body = with_height(grid())
+    genotypes = read([header, units, *body])
+    assert_clean(genotypes)
+    assert list(genotypes.phenotypes) == ["height"] and "Took row 2 for units" in genotypes.notes[0]
+
+
+def test_a_row_of_units_says_what_a_position_is(read):
+    header, *body = turned(grid(corner="marker"))
+    rows = [[name, "1", place, *calls] for place, (name, *calls) in enumerate(body)]
+    genotypes = read([["marker", "chr", "pos", *header[1:]], ["", "", "Mb", *[""] * 9], *rows])
+    assert_clean(genotypes)
+    assert genotypes.positions["bp"].tolist() == [place * 1e6 for place in range(7)]
+
+
+def test_a_nameless_row_of_calls_is_not_taken_for_units(read):
+    rows = with_height(grid())
+    rows[1][:2] = "", ""
+    with pytest.raises(InputError, match="row 2 has no name"):
+        read(rows)
+
+
+def test_extra_text_columns_of_an_rqtl_file(read):
+    header, *body = grid()
+    rows = [header, ["", *["1"] * 7], ["", *range(7)], *body]
+    numbered = [[number or "", *row] for number, row in enumerate(rows)]
+    commented = [[*header, "notes"], *rows[1:3], *([*row, "looks fine"] for row in body)]
+    for table in (numbered, commented):
+        genotypes = read(table)
+        assert_clean(genotypes)
+        assert genotypes.positions["cM"].tolist() == list(range(7))
+
+
+def test_a_column_or_row_of_text_among_the_calls_is_named_as_the_cause(read):
+    rows = grid()
+    commented = [[*row[:4], cell, *row[4:]] for row, cell in zip(rows, ["notes", "lodged", *[""] * 8], strict=True)]
+    with pytest.raises(InputError, match=r"\(notes\).*That marker has no known call at all"):
+        read(commented)
+    assert_clean(read(commented, phenotype_columns="notes"))
+    with pytest.raises(InputError, match=r"\(type\).*That individual has no known call at all"):
+        read([rows[0], ["type", *["SNP"] * 7], *rows[1:]])
+    rows[3][3] = "lodged"
+    with pytest.raises(InputError, match=r"--phenotype-columns\.$"):
+        read(rows)

@@ -131,6 +131,8 @@ def _notes(individuals: Side, markers: Side, margins: Margins, options: ReadOpti
         notes.append(
             f"Read {len(markers.places):,} markers in rows and {len(individuals.places):,} individuals in columns."
         )
+    if margins.units_row is not None:
+        notes.append(f"Took row {margins.units_row} for units, as it has no name and no calls.")
     if markers.names is None:
         notes.append("The table does not name its markers, so they are numbered.")
     if individuals.names is None:
