@@ -248,3 +248,18 @@ def test_unequal_maps_of_a_small_group_run_the_same_way(seed):
 def test_a_line_may_consist_of_outvoted_landmarks_alone():
     population = jaxmap.simulate("cp", 100, 60, 4, seed=1019)
     assert chromosomes(drafted(population.genotypes), population.truth) == [[1], [2], [3], [4]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("shared", "hinged"), [((40,), True), ((40, 40, 40), True), ((25, 55), False)], ids=str)
+def test_maps_that_meet_at_one_point_have_no_known_direction(shared, hinged, seed):
+    places = sorted([*np.linspace(0, 80, 60), *shared])
+    designs = [
+        jaxmap.simulate("cp", 150, positions=[places], segregation=kinds, shuffle=False, seed=seed)
+        for kinds in ({"lmxll": 1, "nnxnp": 1}, {"abxcd": 1})
+    ]
+    own, both = (population.genotypes for population in designs)
+    is_shared = designs[0].truth.cM.isin(shared).to_numpy()
+    own.calls[:, is_shared], own.segregation[is_shared] = both.calls[:, is_shared], "abxcd"
+    (sketch,) = drafted(own).sketches
+    assert ("may run the other way" in sketch.note) == hinged

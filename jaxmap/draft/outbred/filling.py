@@ -18,6 +18,7 @@ _ROUNDS = 2
 _SLACK = 0.12  # the recombination fraction between a marker and its rough place
 _HALF_LINKED = 6.0  # log odds
 _SURE_OF_SEX = 3.0  # log odds
+_TOGETHER = 4  # crossovers of one parent; rough positions scatter by a few, even for markers at one locus
 
 
 def _nearest_bins(evidence: Evidence, markers: np.ndarray, strands: list[Scores]) -> tuple[np.ndarray, np.ndarray]:
@@ -92,13 +93,23 @@ def _half_linked(evidence: Evidence, sketch: Sketch) -> np.ndarray:
     return result
 
 
+def _is_hinged(evidence: Evidence, position: np.ndarray, informative: np.ndarray) -> bool:
+    """Whether each parent's markers reach well beyond those that they share, which lie at one point."""
+    if not (both := informative.all(1)).any():
+        return False
+    together = evidence.cross.decay(min(_TOGETHER / len(evidence.individuals), 0.25))
+    return np.ptp(position[both]) < together and all(np.ptp(position[own]) > 2 * together for own in informative.T)
+
+
 def _with_mother_first(evidence: Evidence, sketch: Sketch) -> Sketch:
     lead = phasing.mothers_lead(evidence, sketch.markers, sketch.coding)
     coding = sketch.coding if lead >= 0 else codings.EXCHANGED[sketch.coding]
-    shown = codings.informative(evidence.kinds[sketch.markers], coding).any(0)
+    informative = codings.informative(evidence.kinds[sketch.markers], coding)
+    shown, hinged = informative.any(0), _is_hinged(evidence, sketch.position, informative)
     notes = [
         "" if abs(lead) > _SURE_OF_SEX else "nothing tells mother from father, so their two maps may be exchanged",
         "" if shown.all() else "its markers show one parent's meiosis only, so the other's map is unknown",
+        "the parents share markers at one point only, so one's map may run the other way" if hinged else "",
     ]
     return sketch._replace(coding=coding.astype(np.int8), note="; ".join(filter(None, notes)))
 
