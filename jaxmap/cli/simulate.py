@@ -40,13 +40,16 @@ def run(options: argparse.Namespace) -> None:
 
     has_reads = options.depth is not None
     name, other = ("genotypes.vcf", "genotypes.csv") if has_reads else ("genotypes.csv", "genotypes.vcf")
-    if (options.out / other).exists():
-        raise InputError(f"{options.out / other} would no longer match truth.csv. Move it, or give another --out.")
+    for stale in [other] if options.physical else [other, "positions.csv"]:
+        if (options.out / stale).exists():
+            raise InputError(f"{options.out / stale} would no longer match truth.csv. Move it, or give another --out.")
     with staged(options.out) as folder:
         population = simulate(**{option.name: getattr(options, option.name) for option in fields(Design)})
         write = write_vcf if has_reads else _write_table
         write(population.genotypes, folder / name)
         write_csv(population.truth.round(6), folder / "truth.csv")
+        if options.physical:
+            write_csv(population.truth[["marker", "contig", "bp"]], folder / "positions.csv")
         write_csv(population.individuals, folder / "truth_individuals.csv")
     individuals, markers = population.genotypes.calls.shape
     print(f"Wrote {individuals:,} individuals and {markers:,} markers to {options.out / name}", file=sys.stderr)

@@ -29,7 +29,7 @@ class Design:
 
     interference: float = _option(1.0, float, "gamma shape of gaps between chiasmata: 1 is none, 2.6 Kosambi", 0.1, 100)
     clustered: float = _option(0.0, float, "share of markers packed into the central 2 cM in 100", 0, 0.99)
-    physical: bool = _option(False, bool, "give each marker a contig and a base pair")
+    physical: bool = _option(False, bool, "give each marker a contig and a base pair, in positions.csv")
     translocation: bool = _option(False, bool, "make the F1 carry a reciprocal translocation of chromosomes 1 and 2")
     distorted: int = _option(0, int, "chromosomes with a locus under selection", 0, 1000)
     selection: float = _option(0.5, float, "share of the disfavoured genotype that dies at such a locus", 0, 0.99)

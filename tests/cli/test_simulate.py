@@ -25,7 +25,8 @@ def run(folder, **options):
 )
 def test_files_read_back_as_the_population(tmp_path, options, name, parents):
     assert run(tmp_path, **SMALL, **options) == 0
-    assert {file.name for file in tmp_path.iterdir()} == {name, "truth.csv", "truth_individuals.csv"}
+    positions = ["positions.csv"] * ("physical" in options)
+    assert {file.name for file in tmp_path.iterdir()} == {name, "truth.csv", "truth_individuals.csv", *positions}
     population = jaxmap.simulate(**SMALL, **options)
     found = jaxmap.read(tmp_path / name, cross=options["cross"], parents=parents)
     for field in ("calls", "markers", "individuals", "reads", "segregation"):
@@ -46,3 +47,13 @@ def test_earlier_genotypes_keep_their_truth(tmp_path, capsys):
     assert run(tmp_path, depth=2) == 2
     assert "another --out" in capsys.readouterr().err
     assert (tmp_path / "truth.csv").read_bytes() == before
+
+
+def test_physical_positions_are_written_as_an_assembly(tmp_path, capsys):
+    assert run(tmp_path, **SMALL, physical=True, junk=0.1) == 0
+    genotypes = jaxmap.simulate(**SMALL, physical=True, junk=0.1).genotypes
+    written = pd.read_csv(tmp_path / "positions.csv")
+    assert written.pop("marker").tolist() == genotypes.markers.tolist()
+    pd.testing.assert_frame_equal(written, genotypes.positions, check_dtype=False)
+    assert run(tmp_path, **SMALL) == 2
+    assert "positions.csv would no longer match" in capsys.readouterr().err
