@@ -86,7 +86,7 @@ def write(
     known = len(genotypes.notes)
     if map_table is None and (writer.NEEDS is Needs.CROSS or (writer.NEEDS is Needs.CALLS and genotypes.cross)):
         genotypes, _ = resolve_cross(genotypes, None)
-    family = arranged(genotypes, map_table)
+    family = replace(arranged(genotypes, map_table), folder=path.parent)
     with staged(path.parent, [genotypes.source, *protected]) as stage:
         writer.write(family, stage / path.name)
         files = tuple(path.with_name(file.name) for file in sorted(stage.iterdir()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,8 @@ class Family:
     map: pd.DataFrame
     """A row for each of `columns`, with all the columns of map.csv that a writer may need, empty where unknown."""
     notes: list[str] = field(default_factory=list)
+    folder: Path = Path()
+    """Where the files will lie once they are complete."""
 
     @property
     def cross(self) -> Cross | None:

@@ -172,3 +172,9 @@ def test_a_roman_ten_is_not_exported_as_the_x_chromosome(tmp_path):
     genotypes = family("f2", [[AA, AB, BB]] * 2)
     jaxmap.write(genotypes, mapped(genotypes, group=["IX", "X"]), "rqtl2", tmp_path / "a.yaml")
     assert "x_chr" not in (tmp_path / "a.yaml").read_text()
+
+
+def test_the_call_for_r_finds_the_file_from_where_the_user_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    written = jaxmap.write(jaxmap.simulate("f2", 20, 8, 1).genotypes, None, "rqtl", "map/cross.csv")
+    assert 'file = "map/cross.csv"' in written.notes[-1]

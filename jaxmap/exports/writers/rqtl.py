@@ -32,8 +32,8 @@ def write(family: Family, path: Path) -> None:
     elif family.map["cM"].notna().any():
         family.notes.append("Some markers have no position and R/qtl needs all or none, so none is written.")
     write_rows(path, family.phenotypes(), family.map["marker"], (codes[row] for row in calls), lines)
-    arguments = _arguments(family)
-    family.notes.append(f'In R: qtl::read.cross("csv", file = {json.dumps(path.name, ensure_ascii=False)}{arguments})')
+    file, arguments = json.dumps((family.folder / path.name).as_posix(), ensure_ascii=False), _arguments(family)
+    family.notes.append(f'In R: qtl::read.cross("csv", file = {file}{arguments})')
 
 
 def chromosomes(family: Family) -> pd.Series:
