@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -20,6 +21,8 @@ from jaxmap.output.staging import Files, staged
 from jaxmap.pipeline import build, run
 from jaxmap.runtime.checkpoint import run_digest
 from jaxmap.runtime.parallel import is_first_process
+
+_log = logging.getLogger(__name__)
 
 RECEIPT = "finished.json"
 _SUMMED_UP = ("cross", "individuals", "used", "markers", "placed", "length", "miscoding", "converged")
@@ -69,13 +72,16 @@ def build_once(job: Job, folder: Path, progress: bool | None = None, protected: 
 
 
 def attempts(jobs: Mapping[str, Callable[[], Fit]]) -> Iterator[tuple[dict[str, Any], Fit | None]]:
-    """Each job's row of the table, and its fit. Bad input to one does not stop the others."""
+    """Each job's row of the table, and its fit. One that fails does not stop the others."""
     with shapes.sharing_shapes():
         for name, job in jobs.items():
             try:
                 result = job()
             except (InputError, OSError) as error:
                 yield {"name": name, "problem": str(error)}, None
+            except Exception as error:  # or else no repeat of the batch would ever get past this data set
+                _log.exception("%s failed", name)
+                yield {"name": name, "problem": f"jaxmap failed with {error!r}."}, None
             else:
                 figures = {column: result.summary[column] for column in _SUMMED_UP}
                 yield {"name": name, **figures, "groups": len(result.summary["groups"]), "problem": ""}, result

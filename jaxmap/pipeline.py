@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from jaxmap.rosa import RosaPrior
 
 _log = logging.getLogger(__name__)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def fit(
@@ -114,14 +116,29 @@ def build(job: Job, folder: Path, progress: bool | None = None, protected: Files
     # What would stop the saving is better said before the wait.
     refuse_overwriting([folder / "map.csv", folder / "individuals.csv"], protected)
     if is_first_process():
-        with staged(folder):
-            pass
+        _try_writing(folder)
     checkpoint = Checkpoint(folder / "checkpoint", job.identity)
-    result = run(job, progress, checkpoint)
-    _log.info("writing")
-    result.save(folder, protected)
+    try:
+        result = run(job, progress, checkpoint)
+        _log.info("writing")
+        result.save(folder, protected)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise OSError(
+            f"{folder} cannot be written ({error.strerror}). Make room and repeat the run, which uses any checkpoint."
+        ) from error
     checkpoint.discard()
     return result
+
+
+def _try_writing(folder: Path) -> None:
+    """A new folder goes again, so that a fit that is refused leaves none."""
+    is_new = not folder.exists()
+    with staged(folder):
+        pass
+    if is_new:
+        folder.rmdir()
 
 
 def run(job: Job, progress: bool | None = None, checkpoint: Checkpoint | None = None) -> Fit:

@@ -2,6 +2,7 @@ import logging
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxmap
@@ -86,3 +87,20 @@ def test_a_map_that_was_padded_otherwise_is_not_taken_for_finished(datasets, tmp
 def test_a_bad_option_stops_the_batch_at_once(datasets):
     with pytest.raises(jaxmap.InputError, match="Unknown map function"):
         jaxmap.fit_many(datasets, 0, map_function="morgan")
+
+
+def test_an_unforeseen_failure_stops_no_other_data_set(datasets, monkeypatch, caplog):
+    def run(job, progress):
+        raise MemoryError(len(job.genotypes.markers))
+
+    monkeypatch.setattr(batch, "run", run)
+    problems = jaxmap.fit_many(datasets, 0).table["problem"]
+    assert problems.tolist() == ["jaxmap failed with MemoryError(340).", "jaxmap failed with MemoryError(270)."]
+    assert "Traceback" in caplog.text
+
+
+def test_a_file_that_gives_no_map_gets_no_folder(tmp_path):
+    pd.DataFrame("A", index=range(30), columns=["m1", "m2", "m3"]).to_csv(tmp_path / "same.csv", index_label="id")
+    assert main(["batch", str(tmp_path / "same.csv"), "--cross", "dh", "--out", str(tmp_path / "out")]) == 2
+    assert "segregate" in (tmp_path / "out/batch.csv").read_text()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["batch.csv"]

@@ -57,5 +57,8 @@ def import_meanwhile(*modules: str) -> None:
 
 def is_first_process() -> bool:
     """False only in the further processes of a `jax.distributed` run, which must write nothing."""
-    jax = sys.modules.get("jax")
-    return jax is None or not jax.distributed.is_initialized() or jax.process_index() == 0
+    if "jax" not in sys.modules:
+        return True
+    import jax  # waits, if `import_meanwhile` is halfway through it
+
+    return not jax.distributed.is_initialized() or jax.process_index() == 0

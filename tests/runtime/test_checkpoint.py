@@ -76,12 +76,13 @@ def test_the_checkpoint_of_another_run_is_refused_and_kept(genotypes, tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_a_full_disk_while_saving_does_not_lose_the_sampling(genotypes, tmp_path, monkeypatch):
+def test_a_full_disk_while_saving_does_not_lose_the_sampling(genotypes, tmp_path, monkeypatch, capsys):
     jaxmap.write(genotypes, None, "table", tmp_path / "calls.csv")
     command = ["build", str(tmp_path / "calls.csv"), "--cross", "dh", "--out", str(tmp_path / "out")]
     with pytest.MonkeyPatch.context() as patch:
         calls_of(patch, jaxmap.Fit, "save", 0, OSError(errno.ENOSPC, "No space left on device"))
         assert main(command) == 2
+    assert f"{tmp_path / 'out'} cannot be written (No space left on device). Make room" in capsys.readouterr().err
     stages = calls_of(monkeypatch, run, "advance")
     assert main(command) == 0
     assert stages == []
