@@ -14,6 +14,7 @@ from jaxmap.draft.sketch import Sketch
 
 _MOST_LOCI = 1536
 _SPARSE = 256  # up to this many markers, the loci are permuted as well
+_FEW_LOCI = 32  # up to this many, orders recur, and their probabilities need draws that are nearly independent
 _COMPILE = 1e6  # the `work` of a draw that, over a run, takes about as long as compiling another shape
 
 
@@ -29,7 +30,9 @@ class Shape(NamedTuple):
     @property
     def thin(self) -> int:
         """Sweeps between draws. A sparse group's order has further to go, and a small group's sweeps cost little."""
-        return 4 if self.is_sparse else int(np.clip(2e5 / self.cells, 1, 4))
+        if self.is_sparse:
+            return 8 if self.loci <= _FEW_LOCI else 4
+        return int(np.clip(2e5 / self.cells, 1, 4))
 
     @property
     def work(self) -> int:
@@ -85,7 +88,7 @@ def _shared(needed: Shape) -> Shape:
             return shape
     # With room for the next data set to be somewhat larger.
     markers = needed.markers if needed.markers == _SPARSE else bucket(needed.markers + 1, 32)
-    in_use.append(Shape(markers, bucket(needed.individuals, 16), bucket(needed.loci * 9 // 8 + 32, 32)))
+    in_use.append(Shape(markers, bucket(needed.individuals * 9 // 8, 16), bucket(needed.loci * 9 // 8 + 32, 32)))
     return in_use[-1]
 
 
