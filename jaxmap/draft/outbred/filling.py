@@ -97,7 +97,7 @@ def _is_hinged(evidence: Evidence, position: np.ndarray, informative: np.ndarray
     """Whether each parent's markers reach well beyond those that they share, which lie at one point."""
     if not (both := informative.all(1)).any():
         return False
-    together = evidence.cross.decay(min(_TOGETHER / len(evidence.individuals), 0.25))
+    together = evidence.cross.decay(np.minimum(_TOGETHER / len(evidence.individuals), 0.25))
     return np.ptp(position[both]) < together and all(np.ptp(position[own]) > 2 * together for own in informative.T)
 
 
