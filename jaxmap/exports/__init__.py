@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from jaxmap.errors import InputError
 from jaxmap.exports import writers
+from jaxmap.output.wording import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,5 +119,5 @@ def export(
     files, notes = write(genotypes, table, format, path, protected=protected)
     left_out = len(observed.individuals) - len(genotypes.individuals)
     if left_out and _writer(format).NEEDS is not Needs.MAP:
-        notes = (f"Left out {left_out:,} unused individual{'s' * (left_out != 1)}; individuals.csv says why.", *notes)
+        notes = (f"Left out {plural(left_out, 'unused individual')}; individuals.csv says why.", *notes)
     return Written(files, notes)

@@ -12,6 +12,7 @@ from jaxmap.crosses import Cross, cross_named
 from jaxmap.errors import InputError
 from jaxmap.genotypes import AA, AB, BB, MISSING, SWAPPED, Genotypes
 from jaxmap.model.sexes import MALE, declared_x, named_x, sexes
+from jaxmap.output.wording import plural
 
 _COLUMNS = ["marker", "group", "cM", "cM_female", "cM_male", "bin", "flipped", "contig", "bp", "segregation", "phase"]
 _BACKCROSS_SWAPPED = np.array([MISSING, AB, AA, AA | AB, BB, AB | BB, AA, MISSING], np.int8)
@@ -141,7 +142,7 @@ def arranged(genotypes: Genotypes, map_table: pd.DataFrame | None) -> Family:
         for name in {"contig", "bp"} & (set(given) - set(table)):
             table[name] = given[name].iloc[columns].reset_index(drop=True)
         if unplaced := len(map_table) - len(table):
-            notes.append(f"Left out {unplaced:,} unplaced marker{'s' * (unplaced != 1)}; map.csv says why.")
+            notes.append(f"Left out {plural(unplaced, 'unplaced marker')}; map.csv says why.")
     table = table.reindex(columns=_COLUMNS)
     table["flipped"] = table["flipped"].isin([True])
     phases = table["phase"].dropna().astype(str).str.strip("{}")

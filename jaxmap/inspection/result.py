@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 
 from jaxmap.output.spreadsheet import write_csv
 from jaxmap.output.staging import Files, staged
+from jaxmap.output.wording import listed, tally
 
 DISTORTED_AT = 0.05  # the level of the test, for all markers together
 _ALIKE = 0.95
@@ -43,20 +43,12 @@ class Inspection:
             (stage / "checks.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
-
-
-def _tally(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
-
-
 def _what_was_read(summary: dict[str, Any]) -> list[str]:
     size = f"{summary['individuals']:,} individuals and {summary['markers']:,} markers"
     lines = [f"Read {size} from {summary['source']}, as {summary['evidence']}."]
-    lines += [f"{name.capitalize()}: {_some(summary[name])}." for name in _HELD if summary[name]]
+    lines += [f"{name.capitalize()}: {listed(summary[name], _LISTED)}." for name in _HELD if summary[name]]
     if summary["not_read"]:
-        lines.append(f"Markers not read: {_tally(summary['not_read'])}.")
+        lines.append(f"Markers not read: {tally(summary['not_read'])}.")
     return lines + summary["notes"]
 
 
@@ -71,7 +63,7 @@ def _quality(summary: dict[str, Any], individuals: pd.DataFrame) -> list[str]:
     lines.append(f"Markers with the same calls as an earlier one: {summary['duplicates']:,}.")
     alike = individuals[individuals["similarity"] > _ALIKE]
     if pairs := sorted({" = ".join(sorted(pair)) for pair in zip(alike["id"], alike["closest"], strict=True)}):
-        lines.append(f"Individuals with over {_ALIKE:.0%} of their calls alike: {_some(pairs)}.")
+        lines.append(f"Individuals with over {_ALIKE:.0%} of their calls alike: {listed(pairs, _LISTED)}.")
     if summary["cross_fits"]:
         lines.append(f"Distorted markers (P < {DISTORTED_AT} over their number): {summary['distorted']:,}.")
     return lines
@@ -81,10 +73,10 @@ def _outlook(summary: dict[str, Any], individuals: pd.DataFrame) -> list[str]:
     """What a build would do."""
     lines = []
     if summary["doubtful_markers"]:
-        lines.append(f"Markers that a build would leave out: {_tally(summary['doubtful_markers'])}.")
+        lines.append(f"Markers that a build would leave out: {tally(summary['doubtful_markers'])}.")
     if len(noted := individuals[individuals["note"] != ""]):
-        listed = _some([f"{name} ({note})" for name, note in zip(noted["id"], noted["note"], strict=True)])
-        lines.append(f"Individuals that a build would leave out: {listed}.")
+        named = listed([f"{name} ({note})" for name, note in zip(noted["id"], noted["note"], strict=True)], _LISTED)
+        lines.append(f"Individuals that a build would leave out: {named}.")
     if summary["cross_fits"]:
         return [*lines, f"The calls fit the cross {summary['cross']}."]
     return [*lines, f"A build would stop, because {summary['cross_problem']}"]

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.figures.subject import Subject, spaced
-from jaxmap.results.estimate import Estimate, listed
+from jaxmap.output.wording import listed
+from jaxmap.results.estimate import Estimate
 from jaxmap.results.order_queries import order_probabilities
 from jaxmap.results.verdict import html_table
 

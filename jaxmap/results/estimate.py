@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,17 +15,13 @@ from jaxmap.errors import InputError
 from jaxmap.genotypes import MISSING, Genotypes
 from jaxmap.guidance.x_chromosome import on_x
 from jaxmap.model.evidence import Evidence
+from jaxmap.output.wording import listed
 from jaxmap.posterior.calls import miscall_probabilities, phased_calls, state_probabilities
 from jaxmap.posterior.draws import evenly
 from jaxmap.posterior.group import GroupPosterior
 from jaxmap.posterior.positions import Positions
 
 _TILE = 8192  # markers; every draw is unpacked again for each tile, so they are large
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Names for a sentence."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 class MappedGroup(NamedTuple):

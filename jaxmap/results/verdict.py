@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from jaxmap.results.estimate import listed
+from jaxmap.output.wording import listed, plural, tally
 
 _LISTED = 30  # groups in a table
 _DECISIVE = 0.5  # log10 of a Bayes factor
@@ -25,14 +25,6 @@ class Verdict(NamedTuple):
     doubts: list[str]
 
 
-def _counted(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _bayes_factor(log10: float) -> str:
     side = "cannot tell whether there is any"
     if abs(log10) >= _DECISIVE:
@@ -41,7 +33,7 @@ def _bayes_factor(log10: float) -> str:
 
 
 def _mapped(summary: dict[str, Any]) -> list[str]:
-    groups = _plural(len(summary["groups"]), "group")
+    groups = plural(len(summary["groups"]), "group")
     lines = [
         f"Placed {summary['placed']:,} of {summary['markers']:,} markers in {groups}, "
         f"{summary['length']:,.1f} cM in all ({summary['cross']}, {summary['used']:,} individuals, "
@@ -55,7 +47,7 @@ def _mapped(summary: dict[str, Any]) -> list[str]:
     if "log10_bayes_factor" in summary:
         lines.append(_bayes_factor(summary["log10_bayes_factor"]))
     if summary["flipped"]:
-        lines.append(f"Repaired the phase of {_plural(summary['flipped'], 'marker')}.")
+        lines.append(f"Repaired the phase of {plural(summary['flipped'], 'marker')}.")
     return lines
 
 
@@ -77,7 +69,9 @@ def _doubts(summary: dict[str, Any]) -> list[str]:
         return [f"No two markers are linked{few}. Check that individuals and markers are the right way round."]
     lines = []
     if (expected := summary["settings"].get("expected_groups")) not in (None, len(groups)):
-        lines.append(f"The data give {_plural(len(groups), 'group')}, not the {expected} expected.")
+        lines.append(f"The data give {plural(len(groups), 'group')}, not the {expected} expected.")
+    if summary["used"] < _FEW:
+        lines.append(f"Only {summary['used']} individuals: chromosomes may be in pieces, and the map too short.")
     if summary["placed"] < summary["markers"] / 2:
         lines.append("Over half of the markers are left out.")
     if summary["miscoding"] > _NOISY:
@@ -97,7 +91,7 @@ def _doubts(summary: dict[str, Any]) -> list[str]:
 def judge(summary: dict[str, Any]) -> Verdict:
     """What was mapped, what was left out and why, and what to doubt."""
     kinds = ("Markers", summary["unplaced"]), ("Individuals", summary["unused"])
-    left_out = [f"{kind} left out: {_counted(counts)}." for kind, counts in kinds if counts]
+    left_out = [f"{kind} left out: {tally(counts)}." for kind, counts in kinds if counts]
     verdict = Verdict(_mapped(summary), left_out, list(summary["notes"]), _doubts(summary))
     if "assembly" in summary:
         part = verdict.doubts if summary["assembly"]["conflicts"] else verdict.mapped

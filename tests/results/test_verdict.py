@@ -52,3 +52,13 @@ def test_the_comparison_with_an_assembly_is_printed_once_and_a_conflict_is_a_dou
         summary = awkward_fit.summary | {"assembly": agreeing | {"conflicts": conflicts}}
         assert getattr(judge(summary), part)[-1].startswith("The map anchors 3 of the 3 contigs")
         assert describe(summary).count("The map anchors") == as_html(summary).count("The map anchors") == 1
+
+
+def test_counts_of_reasons_read_as_english(awkward_fit):
+    summary = awkward_fit.summary | {"unused": {"a parent or its self": 2, "repeat": 1}}
+    assert judge(summary).left_out[-1] == "Individuals left out: 2 as a parent or its self, 1 repeat."
+
+
+def test_a_map_of_few_individuals_is_doubted(awkward_fit):
+    assert "Only 20 individuals: chromosomes may be in pieces" in describe(awkward_fit.summary | {"used": 20})
+    assert "in pieces" not in describe(awkward_fit.summary | {"used": 100})
