@@ -22,7 +22,7 @@ from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
 from jaxmap.simulation.prior import KNOTS, from_prior
 
 SHAPE = Shape(markers=8, individuals=48, loci=18)
-CHAINS, RECORDS, BATCH = 2, 50, 25  # a round's draws from each chain, and the data sets in one call
+CHAINS, RECORDS, BATCH = 2, SHAPE.draws, 25  # a round's draws from each chain, and the data sets in one call
 HALDANE = MAP_FUNCTIONS["haldane"]
 
 

@@ -1,6 +1,6 @@
 """How often the calls alone show which way round a table is, over random simulated populations.
 
-python experiments/orientation.py [--populations 200]
+python -m experiments.orientation [--populations 200]
 """
 
 from collections import Counter

@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     fits: dict[str, Fit]
     """Of the data sets that could be fitted."""
     table: pd.DataFrame
-    """One row for every data set. `problem` says why one has no fit."""
+    """One row for every data set. `problem` says why one has no map."""
 
 
 def _checksum(path: Path) -> str:
@@ -84,7 +84,8 @@ def attempts(jobs: Mapping[str, Callable[[], Fit]]) -> Iterator[tuple[dict[str, 
                 yield {"name": name, "problem": f"jaxmap failed with {error!r}."}, None
             else:
                 figures = {column: result.summary[column] for column in _SUMMED_UP}
-                yield {"name": name, **figures, "groups": len(result.summary["groups"]), "problem": ""}, result
+                problem = "" if result.groups else "No markers are linked, so the map is empty."
+                yield {"name": name, **figures, "groups": len(result.groups), "problem": problem}, result
 
 
 def table_of(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:

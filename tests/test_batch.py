@@ -104,3 +104,9 @@ def test_a_file_that_gives_no_map_gets_no_folder(tmp_path):
     assert main(["batch", str(tmp_path / "same.csv"), "--cross", "dh", "--out", str(tmp_path / "out")]) == 2
     assert "segregate" in (tmp_path / "out/batch.csv").read_text()
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["batch.csv"]
+
+
+def test_a_data_set_with_no_linkage_is_a_problem():
+    unlinked = np.random.default_rng(0).integers(2, size=(100, 6))
+    (row,) = jaxmap.fit_many([unlinked], 0).table.itertuples()
+    assert (row.groups, row.problem) == (0, "No markers are linked, so the map is empty.")

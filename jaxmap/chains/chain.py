@@ -102,7 +102,7 @@ class Stage(NamedTuple):
     heat: Callable[[Problem], Heat]
     thin: Callable[[Shape], int]
     """Sweeps between records."""
-    calls: int = 1
+    calls: Callable[[Shape], int] = lambda _: 1
     kept: int = RECORDS
     """How many of each call's last records become draws."""
     then: Callable[[Chain], None] = lambda _: None
@@ -126,15 +126,16 @@ def advance(chains: Sequence[Chain], everyone: Sequence[Chain], stage: Stage, do
         batch, size = job
         problems = [chain.problem for chain in batch]
         fixed = device.spread([(problem.group, problem.inheritance, stage.heat(problem)) for problem in problems], size)
-        state, thin = device.spread([chain.state for chain in batch], size), stage.thin(problems[0].shape)
+        state = device.spread([chain.state for chain in batch], size)
+        thin, calls = stage.thin(problems[0].shape), stage.calls(problems[0].shape)
 
-        for _ in range(stage.calls):
+        for _ in range(calls):
             keys = device.spread([device.key_bits(chain.rng) for chain in batch], size)
             state, states = device.run(run_sweeps, problems[0].plan, keys, state, *fixed, shared=(np.int32(thin),))
             records = zip(batch, device.unstacked(states, len(batch), size), strict=True)
             in_parallel(lambda pair: pair[0].keep(pair[1], stage.kept), list(records))
         for chain, last in zip(batch, device.unstacked(state, len(batch), size), strict=True):
-            chain.state, chain.sweeps = last, chain.sweeps + stage.calls * RECORDS * thin
+            chain.state, chain.sweeps = last, chain.sweeps + calls * RECORDS * thin
         in_parallel(stage.then, batch)
         for _ in batch:
             done()

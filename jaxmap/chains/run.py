@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxmap.chains import followers, warm_up
-from jaxmap.chains.chain import Chain, Stage, advance, heat, restore, snapshot
+from jaxmap.chains.chain import RECORDS, Chain, Stage, advance, heat, restore, snapshot
 from jaxmap.chains.convergence import ORDER_LIMIT, Diagnostics, diagnose
 from jaxmap.chains.polish import refined
 from jaxmap.chains.shapes import loci_for, shapes_for
@@ -23,7 +23,6 @@ from jaxmap.runtime.progress import Progress
 
 ROUNDS = 5  # of sampling, at most
 KEPT_DRAWS = 100  # from each chain
-_CALLS = 5  # in each round
 _SHORT_ROUNDS = 2  # a first miss of a limit is mostly chance, which more draws of the same kind settle
 _PRECISE_ORDER = 1.04  # at this R-hat, Monte Carlo error adds 2% to the error in a marker's rank
 
@@ -115,7 +114,7 @@ def _sample(evidence: Evidence, teams: Sequence[_Team], run: _Run) -> dict[_Team
 
 
 def _sampling(times: int) -> Stage:
-    return Stage(lambda _: heat(), lambda shape: times * shape.thin, _CALLS)
+    return Stage(lambda _: heat(), lambda shape: times * shape.thin, lambda shape: shape.draws // RECORDS)
 
 
 def _posterior(evidence: Evidence, team: _Team, diagnostics: Diagnostics) -> GroupPosterior:

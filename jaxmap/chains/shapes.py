@@ -14,7 +14,7 @@ from jaxmap.draft.sketch import Sketch
 
 _MOST_LOCI = 1536
 _SPARSE = 256  # up to this many markers, the loci are permuted as well
-_FEW_LOCI = 32  # up to this many, orders recur, and their probabilities need draws that are nearly independent
+_FEW_LOCI = 32  # up to this many, orders recur, and their probabilities need many draws, nearly independent
 _COMPILE = 1e6  # the `work` of a draw that, over a run, takes about as long as compiling another shape
 
 
@@ -33,6 +33,11 @@ class Shape(NamedTuple):
         if self.is_sparse:
             return 8 if self.loci <= _FEW_LOCI else 4
         return int(np.clip(2e5 / self.cells, 1, 4))
+
+    @property
+    def draws(self) -> int:
+        """From each chain in a round."""
+        return 100 if self.loci <= _FEW_LOCI else 50
 
     @property
     def work(self) -> int:
