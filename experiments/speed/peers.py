@@ -24,6 +24,7 @@ from experiments.speed.cases import Case
 
 MSTMAP_LOD = {"array": 12, "gbs": 20, "f2": 15, "ril": 12, "messy": 15, "sparse": 6, "clean": 10}  # its best for each
 _WITHOUT_ERROR_DETECTION = ("sparse", "clean")
+_TOO_LARGE = ("dense", "100k", "1m")  # MSTmap does not finish the smallest in a quarter of an hour
 _SIDE_BY_SIDE = 2
 _CONVERSION = 5  # seconds that a limit allows for writing a peer's input, which its time leaves out
 
@@ -46,7 +47,7 @@ PEERS = {
 
 
 def _takes(peer: str, case: Case) -> bool:
-    if case.yardstick is None:
+    if case.yardstick is None or case.name in _TOO_LARGE:
         return False
     if peer == "mstmap":
         return case.name in MSTMAP_LOD
@@ -99,7 +100,7 @@ def show_beside(peer: str, ours: dict[Case, list[Row]], rqtl_limit: int) -> None
         return
     cases = [case for case in ours if _takes(peer, case)]
     if others := dict.fromkeys(case.name for case in ours if case not in cases):
-        print(f"\n{peer}: skipped on {', '.join(others)}, since the yardstick cannot run it there.")
+        print(f"\n{peer}: skipped on {', '.join(others)}, which it cannot read or would not finish.")
     limit = rqtl_limit if peer == "rqtl" else None
     with ThreadPoolExecutor(1 if peer == "mstmap" else _SIDE_BY_SIDE) as pool:
         rows = list(pool.map(lambda case: _beside(peer, case, ours[case], limit), cases))
