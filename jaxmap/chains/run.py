@@ -21,7 +21,7 @@ from jaxmap.runtime.checkpoint import digest
 from jaxmap.runtime.parallel import in_parallel
 from jaxmap.runtime.progress import Progress
 
-ROUNDS = 5  # of sampling, at most
+ROUNDS = 6  # of sampling, at most
 KEPT_DRAWS = 100  # from each chain
 _SHORT_ROUNDS = 2  # a first miss of a limit is mostly chance, which more draws of the same kind settle
 _PRECISE_ORDER = 1.04  # at this R-hat, Monte Carlo error adds 2% to the error in a marker's rank

@@ -12,6 +12,7 @@ from jaxmap.chains.start import group_of, inheritance_of, spread_over_loci, stat
 from jaxmap.crosses import Cross
 from jaxmap.draft.sketch import Sketch
 from jaxmap.model.evidence import Evidence
+from jaxmap.sampler.placement import SHORT_ROW, WINDOW
 from jaxmap.sampler.state import State
 from jaxmap.sampler.sweep import Heat, Plan
 
@@ -24,11 +25,13 @@ _DENSITY = 100.0  # markers for each unit of decay (50 cM) whose evidence an ann
 
 def problem_of(evidence: Evidence, sketch: Sketch, shape: Shape, loci: int) -> Problem:
     sketch = sketch.rows(slice(sketch.sampled))
-    scores = evidence.scores(sketch.markers)
+    present = evidence.scores(sketch.markers).present
     shuffles = _SHUFFLES if shape.is_sparse and not sketch.fixed else 0
-    plan = Plan(evidence.knots, shuffles, place=not sketch.fixed, by_doubling=not device.on_cpu())
+    # A marker that misses most calls sees few of the crossovers, so its place is uncertain over many more loci.
+    window = 2 * WINDOW if shape.loci > SHORT_ROW and present.mean() < 0.5 else WINDOW
+    plan = Plan(evidence.knots, shuffles, place=not sketch.fixed, window=window, by_doubling=not device.on_cpu())
     group = group_of(evidence, sketch, shape, loci)
-    return Problem(sketch, shape, plan, group, inheritance_of(evidence.cross), scores.present.sum(1))
+    return Problem(sketch, shape, plan, group, inheritance_of(evidence.cross), present.sum(1))
 
 
 def _laid_out(problem: Problem, position: np.ndarray, error: np.ndarray | None, cross: Cross) -> State:

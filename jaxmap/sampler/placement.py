@@ -41,15 +41,15 @@ def _log_weights(per_locus: Array, per_marker: Array, locus: Array, group: Group
     return jnp.where(real(group.loci, len(gammas)), jnp.log(gammas), -1e30)
 
 
-def _tiles(window: Array, windows: int) -> tuple[Array, Array]:
-    """Deal markers into tiles that each belong to one window: (tiles, _TILE) markers, and each tile's window.
+def _tiles(homes: Array, windows: int) -> tuple[Array, Array]:
+    """Deal markers, given each one's window, into tiles of one window each.
 
-    A slot with no marker holds an index past the end.
+    Returns (tiles, _TILE) markers, and each tile's window. A slot with no marker holds an index past the end.
     """
-    size = len(window)
-    order = jax.lax.sort(window * size + jnp.arange(size), is_stable=False) % size
+    size = len(homes)
+    order = jax.lax.sort(homes * size + jnp.arange(size), is_stable=False) % size
     numbers = jnp.arange(windows + 1)
-    bounds = (window < numbers[:, None]).sum(1)
+    bounds = (homes < numbers[:, None]).sum(1)
     tile_counts = (bounds[1:] - bounds[:-1] + _TILE - 1) // _TILE
     tile_bounds = (tile_counts * (numbers[:-1] < numbers[:, None])).sum(1)
     tiles = jnp.arange(size // _TILE + windows)
@@ -58,7 +58,9 @@ def _tiles(window: Array, windows: int) -> tuple[Array, Array]:
     return jnp.where(ranks < bounds[owner + 1][:, None], order.at[ranks].get(mode="clip"), size), owner
 
 
-def place_markers(key: Array, state: State, group: Group, odds: Array, power: Array | float = 1.0) -> State:
+def place_markers(
+    key: Array, state: State, group: Group, odds: Array, power: Array | float = 1.0, window: int = WINDOW
+) -> State:
     """Draw the loci's weights, then each marker's locus.
 
     A long row is cut into windows at a random offset, and each marker moves within the window that holds it. The cut
@@ -73,10 +75,10 @@ def place_markers(key: Array, state: State, group: Group, odds: Array, power: Ar
         scores = jnp.matmul(flat, indicators(state.paths, states).T, precision=HIGHEST)
         return state._replace(locus=pick(relative(power * scores + log_weights), choices))
 
-    offset, windows = (shift[0] * WINDOW).astype(jnp.int32), -(-loci // WINDOW) + 1
-    slots, owner = _tiles(jnp.where(real(group.markers, markers), (state.locus + offset) // WINDOW, windows), windows)
-    first = owner * WINDOW - offset
-    candidates = first[:, None] + jnp.arange(WINDOW)
+    offset, windows = (shift[0] * window).astype(jnp.int32), -(-loci // window) + 1
+    slots, owner = _tiles(jnp.where(real(group.markers, markers), (state.locus + offset) // window, windows), windows)
+    first = owner * window - offset
+    candidates = first[:, None] + jnp.arange(window)
     inside = jnp.clip(candidates, 0, loci - 1)
     scores = jnp.einsum(
         "tmi,tli->tml", flat.at[slots].get(mode="clip"), indicators(state.paths[inside], states), precision=HIGHEST

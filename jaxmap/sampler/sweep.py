@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxmap.sampler.ends import move_end
 from jaxmap.sampler.paths import Belief, draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
-from jaxmap.sampler.placement import place_markers
+from jaxmap.sampler.placement import WINDOW, place_markers
 from jaxmap.sampler.rates import draw_errors, draw_gaps, gap_marginal
 from jaxmap.sampler.state import Group, Inheritance, State, log_odds
 
@@ -42,6 +42,8 @@ class Plan:
     """Rounds of proposals on the order of loci. Where markers are dense, placing them does that work."""
     place: bool = True
     """Whether markers may change locus. With neither this nor shuffles, their order is fixed."""
+    window: int = WINDOW
+    """The loci that a marker chooses among in one sweep."""
     by_doubling: bool = False
     """How inherited states are drawn; see `draw_paths`."""
 
@@ -86,7 +88,7 @@ def sweep(
         state = lax.cond(permute, turned, lambda same: same, state)
     state = _only_if(heat.learn, draw_gaps(keys[3], state, group, inheritance), state)
     if plan.place:
-        state = place_markers(keys[4], state, group, odds, heat.placement)
+        state = place_markers(keys[4], state, group, odds, heat.placement, plan.window)
     return draw_errors(keys[5], state, group, plan.knots)
 
 
@@ -113,7 +115,8 @@ def follow_paths(key: Array, state: State, group: Group, paths: Array, plan: Pla
 
     def step(state: State, inputs: tuple[Array, Array]) -> tuple[State, tuple[Array, Array]]:
         place_key, error_key = jax.random.split(inputs[0])
-        state = place_markers(place_key, state._replace(paths=inputs[1]), group, log_odds(group, state.error))
+        odds = log_odds(group, state.error)
+        state = place_markers(place_key, state._replace(paths=inputs[1]), group, odds, window=plan.window)
         state = draw_errors(error_key, state, group, plan.knots)
         return state, (state.locus, state.error)
 
