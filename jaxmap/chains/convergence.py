@@ -53,6 +53,12 @@ def order_r_hat(rank: np.ndarray) -> float:
     return float(np.sqrt(1 + rank.mean(1).var(0, ddof=1).mean() / within)) if len(rank) > 1 else 1.0
 
 
+def is_steady(draws: Sequence[Draw], reference: np.ndarray) -> bool:
+    """Whether the two halves of one chain agree on the order."""
+    half = len(draws) // 2
+    return order_r_hat(ranks(draws[-2 * half :], reference)[0].reshape(2, half, -1)) < ORDER_LIMIT
+
+
 def diagnose(chains: Sequence[Sequence[Draw]], reference: np.ndarray, cross: Cross) -> Diagnostics:
     length = np.array([lengths(chain, cross, MAP_FUNCTIONS["haldane"]) for chain in chains])
     miscoding = np.array([[draw.miscoding for draw in chain] for chain in chains])

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxmap.chains import followers, warm_up
-from jaxmap.chains.chain import RECORDS, Chain, Stage, advance, heat, restore, snapshot
-from jaxmap.chains.convergence import ORDER_LIMIT, Diagnostics, diagnose
+from jaxmap.chains.chain import RECORDS, Chain, Problem, Stage, advance, heat, restore, snapshot
+from jaxmap.chains.convergence import ORDER_LIMIT, Diagnostics, diagnose, is_steady
 from jaxmap.chains.polish import refined
 from jaxmap.chains.shapes import loci_for, shapes_for
 from jaxmap.draft.sketch import Sketch
@@ -35,13 +35,17 @@ class _Team:
     """With the markers that the chains do not sample."""
     chains: list[Chain]
 
+    @property
+    def problem(self) -> Problem:
+        return self.chains[0].problem
+
 
 class _Run:
     """Takes chains through stages. It counts them, so that a checkpoint can tell where to go on."""
 
     def __init__(self, teams: Sequence[_Team], progress: Progress) -> None:
         self.everyone, self.progress = _chains_of(teams), progress
-        problems = [team.chains[0].problem for team in teams]
+        problems = [team.problem for team in teams]
         self._task = digest([(own.shape, int(own.group.loci), own.sketch.markers) for own in problems])
         saved = progress.checkpoint.load(self._task) if progress.checkpoint else None
         self.done = restore(self.everyone, saved) if saved else 0
@@ -81,7 +85,7 @@ def _teams(evidence: Evidence, sketches: Sequence[Sketch], seed: np.random.SeedS
 
 
 def _diagnosed(evidence: Evidence, team: _Team) -> Diagnostics:
-    sampled = team.chains[0].problem.sketch
+    sampled = team.problem.sketch
     draws = [measured(chain.draws, sampled, evidence) for chain in team.chains]
     return diagnose(draws, sampled.position, evidence.cross)
 
@@ -100,17 +104,30 @@ def _sample(evidence: Evidence, teams: Sequence[_Team], run: _Run) -> dict[_Team
             waiting = [team for team in waiting if not is_enough(diagnostics[team], number)]
         if number == ROUNDS or not waiting:
             return diagnostics
-        chains = _chains_of(waiting)
-        run.progress.stage(f"sampling {len(waiting)} of the groups for longer" if number else "sampling", len(chains))
-        for chain in chains:  # the earliest draws are the likeliest cause
-            chain.forget(len(chain.draws) // 4)
-        if number >= _SHORT_ROUNDS:
-            # In a dense group, chains that still disagree on the order have folded an end, which time does not heal.
-            apart = _chains_of([team for team in waiting if diagnostics[team].order_r_hat >= ORDER_LIMIT])
-            folded = [chain for chain in apart if not chain.problem.shape.is_sparse]
-            for stage in warming[-2:]:
-                advance(folded, run.everyone, stage, lambda: None)
-        run.stage(chains, _sampling(lengthening(number)))
+        name = f"sampling {len(waiting)} of the groups for longer" if number else "sampling"
+        run.progress.stage(name, len(_chains_of(waiting)))
+        _round(number, waiting, diagnostics, run, warming[-2:])
+
+
+def _round(
+    number: int, teams: Sequence[_Team], diagnostics: dict[_Team, Diagnostics], run: _Run, unfolding: Sequence[Stage]
+) -> None:
+    for chain in _chains_of(teams):  # the earliest draws are the likeliest cause of a missed limit
+        chain.forget(len(chain.draws) // 4)
+    # In a dense group, chains that still disagree on the order have folded a stretch, and must start afresh.
+    folded = [
+        team
+        for team in teams
+        if number >= _SHORT_ROUNDS and diagnostics[team].order_r_hat >= ORDER_LIMIT and not team.problem.shape.is_sparse
+    ]
+    # If each agrees with itself they are stuck, not slow, and a longer round would not bring them together.
+    stuck = [
+        team for team in folded if all(is_steady(chain.draws, team.problem.sketch.position) for chain in team.chains)
+    ]
+    for stage in unfolding:
+        advance(_chains_of(folded), run.everyone, stage, lambda: None)
+    advance(_chains_of(stuck), run.everyone, _sampling(1), run.progress.step)
+    run.stage(_chains_of([team for team in teams if team not in stuck]), _sampling(lengthening(number)))
 
 
 def _sampling(times: int) -> Stage:

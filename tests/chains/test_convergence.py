@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 import jaxmap
 from jaxmap.chains import convergence, run
-from jaxmap.chains.convergence import order_r_hat, r_hat_and_ess
+from jaxmap.chains.convergence import is_steady, order_r_hat, r_hat_and_ess
+from jaxmap.posterior.draws import Draw
 
 
 def test_chains_that_sit_apart_are_noticed():
@@ -29,3 +31,20 @@ def test_a_run_that_does_not_converge_goes_on_to_the_cap_and_says_so(monkeypatch
     monkeypatch.setattr(run, "ROUNDS", 1)
     (longer,), (shorter,) = fit.summary["groups"], jaxmap.fit(genotypes, 0).summary["groups"]
     assert (shorter["diagnostics"]["sweeps"], longer["diagnostics"]["sweeps"]) == (400, 400 + 200 + 400)
+
+
+@pytest.mark.parametrize(("steady", "last_round"), [(True, 1), (False, 2)])
+def test_chains_that_disagree_on_a_dense_order_get_a_longer_round_only_if_still_moving(monkeypatch, steady, last_round):
+    monkeypatch.setattr(run, "ROUNDS", 3)
+    monkeypatch.setattr(convergence, "order_r_hat", lambda _: 2.0)
+    monkeypatch.setattr(run, "is_steady", lambda *_: steady)
+    (group,) = jaxmap.fit(jaxmap.simulate("dh", 320, 340, 1, seed=1).genotypes, 0).summary["groups"]
+    assert group["diagnostics"]["sweeps"] == 50 + 2 * 50 + 30 + 50 * last_round  # warm-up, rounds, unfolding, round
+
+
+def test_a_chain_is_steady_unless_its_order_changes_half_way():
+    order = np.arange(100)
+    turned = np.r_[order[:40], order[49:39:-1], order[50:]]
+    same, other = (Draw(locus, *[None] * 4) for locus in (order, turned))
+    assert is_steady([same] * 21, order)
+    assert not is_steady([same] * 10 + [other] * 10, order)
