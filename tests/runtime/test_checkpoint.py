@@ -40,7 +40,7 @@ def calls_of(monkeypatch, owner, name, fail_at=None, error=KeyboardInterrupt):
     return calls
 
 
-def stopped(genotypes, folder, owner=run, name="advance", fail_at=1, error=KeyboardInterrupt, **options):
+def stopped(genotypes, folder, owner=run._Run, name="stage", fail_at=1, error=KeyboardInterrupt, **options):
     with pytest.MonkeyPatch.context() as patch:
         calls_of(patch, owner, name, fail_at, error)
         with pytest.raises((KeyboardInterrupt, OSError)):
@@ -49,7 +49,7 @@ def stopped(genotypes, folder, owner=run, name="advance", fail_at=1, error=Keybo
 
 @pytest.mark.parametrize("stages_done", [1, 5, 6])
 def test_a_stopped_run_goes_on_to_the_same_map(genotypes, tmp_path, monkeypatch, stages_done):
-    stages = calls_of(monkeypatch, run, "advance")
+    stages = calls_of(monkeypatch, run._Run, "stage")
     unbroken = jaxmap.fit(genotypes, 0)
     total = len(stages)
     stopped(genotypes, tmp_path / "kept", fail_at=stages_done)
@@ -83,7 +83,7 @@ def test_a_full_disk_while_saving_does_not_lose_the_sampling(genotypes, tmp_path
         calls_of(patch, jaxmap.Fit, "save", 0, OSError(errno.ENOSPC, "No space left on device"))
         assert main(command) == 2
     assert f"{tmp_path / 'out'} cannot be written (No space left on device). Make room" in capsys.readouterr().err
-    stages = calls_of(monkeypatch, run, "advance")
+    stages = calls_of(monkeypatch, run._Run, "stage")
     assert main(command) == 0
     assert stages == []
     assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == []
