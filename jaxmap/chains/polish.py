@@ -9,7 +9,7 @@ from jaxmap.draft.sketch import Sketch
 from jaxmap.draft.tour import recombination_entropy, shortened
 from jaxmap.model.evidence import Evidence
 from jaxmap.model.linkage import Scores, decay, links, shrunk
-from jaxmap.posterior.draws import Draw
+from jaxmap.posterior.draws import Draw, occupancy
 
 _FEW = 100  # up to this many nodes, short runs of them are moved as well as single ones
 
@@ -33,7 +33,7 @@ def _unfolded(r: np.ndarray, individuals: int, least_gain: float) -> np.ndarray:
 
 def polished(draw: Draw, individuals: int, variance: float) -> np.ndarray:
     """Marker positions after 2-opt on the occupied loci of a draw. `variance` is that of one strand's states."""
-    occupied = draw.occupied()
+    occupied = occupancy([draw])[0] > 0
     states = np.hstack(list(draw.strand_states(individuals)[:, occupied]))
     # Loci with the same states must move as one, or no single move could shorten a hairpin at an end.
     differs = np.r_[True, (states[1:] != states[:-1]).any(1)]

@@ -33,9 +33,6 @@ class Draw(NamedTuple):
         first, *others = self.strand_states(individuals)
         return 2 * first + others[0] if others else first
 
-    def occupied(self) -> np.ndarray:
-        return np.bincount(self.locus, minlength=self.fraction.shape[1]) > 0
-
 
 def occupancy(draws: Sequence[Draw]) -> np.ndarray:
     """(draws, loci): how many markers each locus holds."""
