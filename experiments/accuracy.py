@@ -13,7 +13,7 @@ import pandas as pd
 import jaxmap
 from experiments.common import SEEDS, Row, Yardstick, means, parser, show, unconverged
 from experiments.speed.peers import MSTMAP_LOD
-from jaxmap.posterior.positions import INTERVAL
+from jaxmap.inference.positions import INTERVAL
 
 WITH_ORACLE = ("array", "gbs", "f2", "ril", "messy", "dense", "clean", "100k")
 DEFAULT = (*WITH_ORACLE[:-1], "spoilt", "sparse", "sparse-ril", "sparse-sib")

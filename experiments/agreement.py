@@ -18,7 +18,7 @@ from numpyro.infer import MCMC, NUTS
 
 import jaxmap
 from experiments.common import parser
-from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
 from jaxmap.sampler.rates import ERROR_LOG_MEAN, GAP_LOG_MEAN, GRID, LOG_MEAN_RANGE, LOG_SHAPE_SD, prior_weights
 
 STORED = Path(__file__).resolve().parents[1] / "tests" / "ecosystem" / "est_map.json"

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from experiments.common import parser
-from jaxmap.chains.convergence import diagnose
-from jaxmap.chains.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
-from jaxmap.chains.shapes import Shape
-from jaxmap.chains.start import inheritance_of, state_at
-from jaxmap.crosses import MAP_FUNCTIONS, cross_named
-from jaxmap.posterior.draws import compact, evenly
-from jaxmap.posterior.positions import INTERVAL, lengths, ranks, summarise
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
+from jaxmap.inference.convergence import diagnose
+from jaxmap.inference.draws import compact, evenly
+from jaxmap.inference.positions import INTERVAL, lengths, ranks, summarise
+from jaxmap.inference.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
+from jaxmap.inference.shapes import Shape
+from jaxmap.inference.start import inheritance_of, state_at
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
 from jaxmap.simulation.prior import KNOTS, from_prior
 

@@ -14,12 +14,12 @@ import numpy as np
 
 import jaxmap
 from experiments.common import parser, show
-from jaxmap.chains import device, warm_up
-from jaxmap.chains.chain import RECORDS, Chain, advance, heat
-from jaxmap.chains.shapes import loci_for, shapes_for
-from jaxmap.crosses import cross_named
-from jaxmap.draft.sketch import Sketch
-from jaxmap.model.evidence import Evidence
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.grouping.sketch import Sketch
+from jaxmap.inference import device, warm_up
+from jaxmap.inference.chain import RECORDS, Chain, advance, heat
+from jaxmap.inference.shapes import loci_for, shapes_for
 from jaxmap.runtime.parallel import one_blas_thread
 from jaxmap.sampler.paths import draw_paths
 from jaxmap.sampler.sweep import Heat, run_sweeps, sweep

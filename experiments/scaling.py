@@ -32,7 +32,7 @@ AXES = {
 def point(cross: str, markers: int, individuals: int, chains: int, devices: int, **noise: float) -> Row:
     if devices > 1:
         os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
-    import jaxmap.chains.run
+    import jaxmap.inference.run
 
     population, log = jaxmap.simulate(cross, individuals, markers, 2, seed=301, **noise), BufferingHandler(10**6)
     logging.getLogger("jaxmap").addHandler(log)

@@ -15,9 +15,9 @@ import pandas as pd
 
 import jaxmap
 from experiments.common import Yardstick, against_truth, parser, unconverged
-from jaxmap.fitted.fit import Fit
+from jaxmap.api.fit import Fit
 from jaxmap.formats.evidence import calls_from_likelihoods, likelihoods_from_reads
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.genotypes import Genotypes
 
 
 def scored(yardstick: Yardstick, label: str, genotypes: Genotypes, cross: str, reference: pd.DataFrame) -> Fit:

@@ -79,7 +79,7 @@ def unlinked_fit():
 
 def enlarged(fit, groups, markers):
     """A fit with that many groups of that many markers each, copied from its own and named as sites of a genome."""
-    from jaxmap.fitted.editing import with_groups
+    from jaxmap.api.editing import with_groups
 
     rng, copies, columns = np.random.default_rng(0), [], []
     for number in range(groups):

@@ -7,9 +7,7 @@ import jaxmap
 ROOT = Path(jaxmap.__file__).parent
 # Lowest first. docs/architecture.md shows the same order.
 LAYERS = """
-    errors genotypes crosses output runtime sampler formats model graph draft posterior chains simulation guidance
-    results assembly exports figures report fitted rosa mapping job pipeline
-    curation marker_graph inspection batch ecosystem cli __main__
+    errors runtime genetics formats sampler graph grouping inference results report simulation api cli __main__
 """.split()  # noqa: SIM905
 
 

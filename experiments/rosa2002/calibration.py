@@ -5,13 +5,13 @@ from scipy.stats import beta
 
 from experiments.common import show
 from experiments.rosa2002.common import order_shares, simulated, team_for, unmirrored
-from jaxmap.crosses import MAP_FUNCTIONS, cross_named
-from jaxmap.posterior.draws import compact
-from jaxmap.posterior.group import GroupPosterior
-from jaxmap.posterior.orders import framework_of
-from jaxmap.posterior.positions import INTERVAL, summarise
-from jaxmap.rosa import RosaPrior
-from jaxmap.rosa.sampling import WARM_UP, lengths_of
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
+from jaxmap.inference.draws import compact
+from jaxmap.inference.orders import framework_of
+from jaxmap.inference.positions import INTERVAL, summarise
+from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.inference.rosa.prior import RosaPrior
+from jaxmap.inference.rosa.sampling import WARM_UP, lengths_of
 
 SETS, INDIVIDUALS, MARKERS, ITERATIONS = 500, 60, 5, 5000
 PRIORS = {"the paper's": RosaPrior(), "θ ~ Beta(2, 12), π ~ Beta(1, 50)": RosaPrior(theta=(2, 12), pi=(1, 50))}

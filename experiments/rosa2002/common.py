@@ -4,13 +4,13 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from jaxmap.crosses import cross_named
-from jaxmap.genotypes import AA, BB, Genotypes
-from jaxmap.job import USUAL_CHAINS
-from jaxmap.posterior.orders import numbered_orders
-from jaxmap.rosa import RosaPrior, fit_rosa
-from jaxmap.rosa.prior import tabulated
-from jaxmap.rosa.team import Team, pinned_group
+from jaxmap.api.job import USUAL_CHAINS
+from jaxmap.api.rosa import fit_rosa
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import AA, BB, Genotypes
+from jaxmap.inference.orders import numbered_orders
+from jaxmap.inference.rosa.prior import RosaPrior, tabulated
+from jaxmap.inference.rosa.team import Team, pinned_group
 
 EXAMPLE_1 = (0.09, 0.11, 0.05, 0.14)
 EXAMPLE_2 = (0.05, 0.18, 0.02, 0.07)

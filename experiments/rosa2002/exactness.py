@@ -7,7 +7,7 @@ import numpy as np
 from experiments.common import show
 from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, fitted, listed_orders, simulated
 from experiments.rosa2002.quadrature import exact, total_variation
-from jaxmap.rosa import RosaPrior
+from jaxmap.inference.rosa.prior import RosaPrior
 
 CASES = {
     "4 tight, n = 30": (30, (0.03, 0.02, 0.05), 0.05, 0.1),

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 import jaxmap
 from experiments.common import show
 from experiments.rosa2002.common import EXAMPLE_1, fitted, listed_orders, simulated, team_for
-from jaxmap.rosa import RosaPrior
+from jaxmap.inference.rosa.prior import RosaPrior
 from jaxmap.sampler.pinned import log_likelihood
 
 _log_likelihoods = jax.jit(jax.vmap(jax.vmap(log_likelihood, (0, None))))

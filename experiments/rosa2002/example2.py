@@ -4,8 +4,8 @@ import numpy as np
 
 from experiments.common import show
 from experiments.rosa2002.common import EXAMPLE_2, order_shares, simulated, team_for
-from jaxmap.rosa import RosaPrior
-from jaxmap.rosa.sampling import FIRST_ROUND, WARM_UP, lengths_of
+from jaxmap.inference.rosa.prior import RosaPrior
+from jaxmap.inference.rosa.sampling import FIRST_ROUND, WARM_UP, lengths_of
 
 INDIVIDUALS, SETS, TRUTH = 100, 15, (0, 1, 2, 3, 4)
 

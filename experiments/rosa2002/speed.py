@@ -12,11 +12,11 @@ import numpy as np
 
 from experiments.common import show
 from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, simulated, team_for
-from jaxmap.chains import device
-from jaxmap.chains.convergence import r_hat_and_ess
-from jaxmap.posterior.orders import numbered_orders
-from jaxmap.rosa.sampling import lengths_of
-from jaxmap.rosa.team import joined
+from jaxmap.inference import device
+from jaxmap.inference.convergence import r_hat_and_ess
+from jaxmap.inference.orders import numbered_orders
+from jaxmap.inference.rosa.sampling import lengths_of
+from jaxmap.inference.rosa.team import joined
 from jaxmap.sampler import pinned
 
 CASES = {

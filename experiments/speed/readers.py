@@ -10,7 +10,7 @@ import numpy as np
 import jaxmap
 from experiments.common import Row, show
 from experiments.speed.process import measured
-from jaxmap.exports.vcf import write_vcf
+from jaxmap.formats.exports.vcf import write_vcf
 
 _FORMATS = ("vcf", "hapmap", "rqtl2", "mstmap", "joinmap", "mapmaker", "onemap")
 _TABLES = {"A/B/-, markers in columns": ("A B -", False), "0/2/NA, markers in rows": ("0 2 NA", True)}

@@ -3,7 +3,7 @@
 import numpy as np
 
 import jaxmap
-from jaxmap.genotypes import AA, AB, BB
+from jaxmap.genetics.genotypes import AA, AB, BB
 from jaxmap.graph.correlation import centred
 
 PLANTED = {34: 0.01, 51: 0.03, 63: 0.05, 128: 0.01, 155: 0.03, 184: 0.05}

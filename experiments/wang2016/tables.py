@@ -7,8 +7,8 @@ import pandas as pd
 
 import jaxmap
 from experiments.common import show
-from jaxmap.crosses import MAP_FUNCTIONS
-from jaxmap.genotypes import BB
+from jaxmap.genetics.crosses import MAP_FUNCTIONS
+from jaxmap.genetics.genotypes import BB
 from jaxmap.graph.partial import partial_correlations
 from jaxmap.graph.stress import neighbour_stress
 

@@ -13,7 +13,7 @@ from jaxmap.cli.reading import add_reading_arguments, input_files, read_input
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxmap.fitted.fit import Fit
+    from jaxmap.api.fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +35,11 @@ def folder_names(files: list[Path]) -> dict[str, Path]:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.batch import attempts, build_once, table_of
-    from jaxmap.job import Options, job_of
-    from jaxmap.output.spreadsheet import write_csv
-    from jaxmap.output.staging import refuse_overwriting, staged
+    from jaxmap.api.batch import attempts, build_once, table_of
+    from jaxmap.api.job import Options, job_of
     from jaxmap.runtime.parallel import is_first_process
+    from jaxmap.runtime.spreadsheet import write_csv
+    from jaxmap.runtime.staging import refuse_overwriting, staged
 
     inputs, chosen = input_files(options), Options(**fitting_options(options))
     refuse_overwriting([options.out / "batch.csv"], inputs)

@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.job import Options, job_of
-    from jaxmap.pipeline import build
+    from jaxmap.api.job import Options, job_of
+    from jaxmap.api.pipeline import build
 
     chosen = Options(**fitting_options(options))
     job = job_of(read_input(options), options.seed, chosen)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jaxmap.cli.export import add_format_argument, announce
 from jaxmap.cli.reading import add_reading_arguments, input_files, read_input
-from jaxmap.exports import Written, write
+from jaxmap.formats.exports import Written, write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

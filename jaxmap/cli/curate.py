@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.output.staging import staged
+    from jaxmap.runtime.staging import staged
 
     edits = {name: getattr(options, name) for name in (*_LISTS, "join", "reverse")}
     if not (any(edits.values()) or options.split or options.rename):

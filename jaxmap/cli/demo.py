@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.pipeline import fit
+    from jaxmap.api.pipeline import fit
     from jaxmap.simulation.population import simulate
 
     population = simulate("dh", 200, 2000, 5, error=0.02, missing=0.1, swapped=0.1, junk=0.02, seed=options.seed)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import jaxmap
-from jaxmap.exports import FORMATS, Written, export, usual_name
+from jaxmap.formats.exports import FORMATS, Written, export, usual_name
 
 _BUILT = ("map.csv", "individuals.csv", "orders.csv", "*.json", "*.html", "*.npz")
 

@@ -11,7 +11,7 @@ from jaxmap.cli.rosa_options import add_rosa_arguments, rosa_prior
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxmap.fitted.fit import Fit
+    from jaxmap.api.fit import Fit
 
 _KNOWN = {
     "groups": "keep these linkage groups: marker and chr",

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.output.spreadsheet import write_csv
-    from jaxmap.output.staging import staged
+    from jaxmap.runtime.spreadsheet import write_csv
+    from jaxmap.runtime.staging import staged
 
     fit, folder = jaxmap.load(options.folder), options.out or options.folder
     table = jaxmap.framework(fit, options.probability)

@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.marker_graph.build import graph_markers
-    from jaxmap.output.staging import staged
+    from jaxmap.api.marker_graph.build import graph_markers
+    from jaxmap.runtime.staging import staged
 
     genotypes = read_input(options)
     with staged(options.out):  # an unwritable folder is refused before the fit, not after it

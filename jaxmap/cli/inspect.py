@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.inspection.checks import inspect
+    from jaxmap.api.inspection.checks import inspect
 
     result = inspect(read_input(options))
     print(result)

@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from matplotlib import rc_context
 
-    from jaxmap.figures.catalogue import KINDS, OF_GROUP
-    from jaxmap.figures.paper import optional_plot, plot
-    from jaxmap.output.staging import staged
+    from jaxmap.report.figures.catalogue import KINDS, OF_GROUP
+    from jaxmap.report.figures.paper import optional_plot, plot
+    from jaxmap.runtime.staging import staged
 
     fit, out, group = jaxmap.load(options.folder), options.out or options.folder / "figures", options.group
     kinds = [options.kind] if options.kind else list(KINDS if group is None else OF_GROUP)

@@ -13,7 +13,7 @@ from jaxmap.formats import FORMATS, read
 from jaxmap.formats.options import LAYOUTS
 
 if TYPE_CHECKING:
-    from jaxmap.genotypes import Genotypes
+    from jaxmap.genetics.genotypes import Genotypes
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:

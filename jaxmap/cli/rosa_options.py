@@ -9,7 +9,7 @@ from jaxmap.cli.reading import listed
 from jaxmap.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxmap.rosa import RosaPrior
+    from jaxmap.inference.rosa.prior import RosaPrior
 
 _OPTIONS = ("no_miscoding", "theta_prior", "pi_prior", "pair_prior", "order_weight", "other_orders")
 
@@ -57,7 +57,7 @@ def rosa_prior(options: argparse.Namespace) -> RosaPrior | None:
         if given := [name for name in _OPTIONS if getattr(options, name) is not None]:
             raise InputError(f"--{given[0].replace('_', '-')} sets a prior of the 2002 model. Add --model rosa.")
         return None
-    from jaxmap.rosa import RosaPrior
+    from jaxmap.inference.rosa.prior import RosaPrior
 
     return RosaPrior(
         miscoding=not options.no_miscoding,

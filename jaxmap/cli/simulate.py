@@ -12,7 +12,7 @@ from jaxmap.errors import InputError
 from jaxmap.simulation.design import Design
 
 if TYPE_CHECKING:
-    from jaxmap.genotypes import Genotypes
+    from jaxmap.genetics.genotypes import Genotypes
 
 _SECTIONS = {"interference": "genome", "uneven_error": "faults", "depth": "read counts", "snps": "outbred families"}
 
@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from jaxmap.exports.vcf import write_vcf
-    from jaxmap.output.spreadsheet import write_csv
-    from jaxmap.output.staging import staged
+    from jaxmap.formats.exports.vcf import write_vcf
+    from jaxmap.runtime.spreadsheet import write_csv
+    from jaxmap.runtime.staging import staged
     from jaxmap.simulation.population import simulate
 
     has_reads = options.depth is not None
@@ -58,8 +58,8 @@ def run(options: argparse.Namespace) -> None:
 def _write_table(genotypes: Genotypes, path: Path) -> None:
     import pandas as pd
 
-    from jaxmap.exports.family import arranged
-    from jaxmap.exports.writers import table
+    from jaxmap.formats.exports.family import arranged
+    from jaxmap.formats.exports.writers import table
 
     if genotypes.parents is None:
         table.write(arranged(genotypes, None), path)

@@ -18,7 +18,7 @@ from jaxmap.formats import readers
 from jaxmap.formats.options import ReadOptions, as_strings, parent_samples
 
 if TYPE_CHECKING:
-    from jaxmap.genotypes import Genotypes
+    from jaxmap.genetics.genotypes import Genotypes
 
 FORMATS = tuple(sorted((module.name for module in iter_modules(readers.__path__)), key=lambda name: name == "table"))
 """In the order in which they are tried. The table comes last, since it takes any file."""
@@ -41,9 +41,9 @@ def read(
 
     `parents` is two sample names, or two lists of them. `ReadOptions` describes the other options.
     """
-    from jaxmap.crosses import cross_named
     from jaxmap.formats.parents import split_parents
     from jaxmap.formats.phenotypes import join_phenotypes
+    from jaxmap.genetics.crosses import cross_named
 
     path = Path(path)
     options = ReadOptions(

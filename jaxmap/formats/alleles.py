@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genotypes import AA, AB, AC, AD, ANY_OUTBRED, BB, BC, BD, MISSING, NOT_AA, NOT_BB
+from jaxmap.genetics.genotypes import AA, AB, AC, AD, ANY_OUTBRED, BB, BC, BD, MISSING, NOT_AA, NOT_BB
 
 RARE = 0.1
 """An allele that fewer of the called offspring carry is an error. In a full-sib family half of them carry each."""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
 from jaxmap.formats import likeness, limits, orientation, text
 from jaxmap.formats.cells import CellCollector, evenly_spread, row_blocks
@@ -18,7 +17,8 @@ from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likeli
 from jaxmap.formats.margins import NAME_ROLES, role_of
 from jaxmap.formats.options import IN_ROWS, ReadOptions, as_strings, parent_samples
 from jaxmap.formats.parents import split_parents
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import Genotypes
 
 _ARRAY, _FRAME = "the array", "the DataFrame"
 _SHAPES = "(individuals, markers) for calls, (individuals, markers, 2) for read counts or (..., 3) for likelihoods"

@@ -8,12 +8,23 @@ from functools import lru_cache
 
 import numpy as np
 
-from jaxmap.crosses import SUPPORTED, cross_named
 from jaxmap.errors import InputError
 from jaxmap.formats import likeness
 from jaxmap.formats.cells import FRACTION, Cells, number, plain_code, row_blocks
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import AA, AB, BB, FOUR_WAY_CALLS, LETTERS, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS, Genotypes
+from jaxmap.genetics.crosses import SUPPORTED, cross_named
+from jaxmap.genetics.genotypes import (
+    AA,
+    AB,
+    BB,
+    FOUR_WAY_CALLS,
+    LETTERS,
+    MISSING,
+    NOT_AA,
+    NOT_BB,
+    OUTBRED_CALLS,
+    Genotypes,
+)
 
 # All tables here are in the form that `_folded` gives.
 _MISSING = {"", "-", "--", "na", "nan", "<na>", "#na", "n", "nn", "u", "uu", "?", "??", "*", "_", "null", "none"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
 
 READ_ERROR = 0.01
 """Assumed only where a reader must weigh reads itself. A fit learns its own."""

@@ -13,7 +13,7 @@ from jaxmap.formats.cells import number, plain_code
 from jaxmap.formats.codes import kind_of
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.rows import Rows, lacks_corner
-from jaxmap.genotypes import FOUR_WAY_CALLS
+from jaxmap.genetics.genotypes import FOUR_WAY_CALLS
 
 _WORDS = {
     "id": "id|ids|name|names",

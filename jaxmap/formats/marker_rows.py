@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import LAST_SELFED
 from jaxmap.errors import InputError
 from jaxmap.formats import limits, text
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import AB, LETTERS, MISSING, Genotypes
+from jaxmap.genetics.crosses import LAST_SELFED
+from jaxmap.genetics.genotypes import AB, LETTERS, MISSING, Genotypes
 
 CALL_OF_LETTER = {letter: call for call, letter in LETTERS.items()}
 NEARLY_INBRED = 5  # the generation from which lines are often scored without heterozygotes

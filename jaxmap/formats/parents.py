@@ -8,11 +8,11 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
 from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likelihoods_from_calls, likelihoods_from_reads
 from jaxmap.formats.options import Parents
-from jaxmap.genotypes import MISSING, Genotypes
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import MISSING, Genotypes
 
 _LEAN_TO_B = np.array([0, -2, 0, -1, 2, 0, 1, 0], np.int8)  # for each call, from AA at -2 to BB at 2
 

@@ -13,8 +13,8 @@ from jaxmap.errors import InputError
 from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import NAME_ROLES, role_of
 from jaxmap.formats.rows import Rows, lacks_corner
-from jaxmap.genotypes import Genotypes
-from jaxmap.output.spreadsheet import unguarded
+from jaxmap.genetics.genotypes import Genotypes
+from jaxmap.runtime.spreadsheet import unguarded
 
 _DECIMAL_COMMA = re.compile(r"^([+-]?\d+),(\d+)$")
 

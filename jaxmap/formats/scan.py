@@ -14,7 +14,7 @@ from jaxmap.formats.codes import kind_of
 from jaxmap.formats.margins import NAME_ROLES, Margins, is_text_row, role_of
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.rows import Rows
-from jaxmap.output.spreadsheet import unguarded
+from jaxmap.runtime.spreadsheet import unguarded
 
 _LABELLED_ROWS = 12  # positions head a table; further down, a row named "pos" is a marker or an individual
 

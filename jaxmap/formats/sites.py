@@ -13,7 +13,7 @@ from jaxmap.errors import InputError
 from jaxmap.formats import alleles, evidence, limits
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.parents import parent_rows
-from jaxmap.genotypes import MISSING, Genotypes
+from jaxmap.genetics.genotypes import MISSING, Genotypes
 
 _BLOCK_CELLS = 2**17
 _LEAST_SECOND_ALLELE = 0.1  # of the first one's reads; fewer are errors

@@ -8,11 +8,11 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from jaxmap.figures.subject import Subject, spaced
-from jaxmap.output.wording import listed
+from jaxmap.report.figures.subject import Subject, spaced
 from jaxmap.results.estimate import Estimate
 from jaxmap.results.order_queries import order_probabilities
 from jaxmap.results.verdict import html_table
+from jaxmap.runtime.wording import listed
 
 _WIDE_GAP = 30  # cM
 _NOISY = 0.1  # of a marker's calls

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.figures.chart import Cells, Chart, Marks, Panel
+from jaxmap.report.figures.chart import Cells, Chart, Marks, Panel
 
 _FIRST_CODE = ord("#")  # a cell is one character
 

@@ -10,10 +10,10 @@ from pathlib import Path, PurePath
 from string import Template
 from typing import Any
 
-from jaxmap.figures.catalogue import OF_GENOME, OF_GROUP, charted
-from jaxmap.figures.chart import Chart
-from jaxmap.figures.subject import Subject
 from jaxmap.report import findings
+from jaxmap.report.figures.catalogue import OF_GENOME, OF_GROUP, charted
+from jaxmap.report.figures.chart import Chart
+from jaxmap.report.figures.subject import Subject
 from jaxmap.report.packing import packed_json, plain_chart, search_index
 from jaxmap.results.estimate import Estimate
 from jaxmap.results.verdict import as_html

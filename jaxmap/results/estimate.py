@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import MAP_FUNCTIONS, MapFunction
 from jaxmap.errors import InputError
-from jaxmap.genotypes import MISSING, Genotypes
-from jaxmap.guidance.x_chromosome import on_x
-from jaxmap.model.evidence import Evidence
-from jaxmap.output.wording import listed
-from jaxmap.posterior.calls import miscall_probabilities, phased_calls, state_probabilities
-from jaxmap.posterior.draws import evenly
-from jaxmap.posterior.group import GroupPosterior
-from jaxmap.posterior.positions import Positions
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, MapFunction
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.genotypes import MISSING, Genotypes
+from jaxmap.inference.draws import evenly
+from jaxmap.inference.positions import Positions
+from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.inference.x_chromosome import on_x
+from jaxmap.results.calls import miscall_probabilities, phased_calls, state_probabilities
+from jaxmap.runtime.wording import listed
 
 _TILE = 8192  # markers; every draw is unpacked again for each tile, so they are large
 

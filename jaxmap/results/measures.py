@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.crosses import MapFunction
-from jaxmap.guidance.x_chromosome import junctions_per_crossover
-from jaxmap.model.evidence import Evidence
-from jaxmap.posterior import positions
-from jaxmap.posterior.draws import Draw, evenly, junctions
-from jaxmap.posterior.group import GroupPosterior
-from jaxmap.posterior.parents import measured
+from jaxmap.genetics.crosses import MapFunction
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.inference import positions
+from jaxmap.inference.draws import Draw, evenly, junctions
+from jaxmap.inference.parents import measured
+from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.inference.x_chromosome import junctions_per_crossover
 
 _FEW_DRAWS = 8
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.posterior import orders
-from jaxmap.posterior.positions import INTERVAL
+from jaxmap.inference import orders
+from jaxmap.inference.positions import INTERVAL
 from jaxmap.results.estimate import Estimate, MappedGroup
 
 _FEWEST_DRAWS = 20

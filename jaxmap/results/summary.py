@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from jaxmap import __version__
-from jaxmap.crosses import MAP_FUNCTIONS, MapFunction
-from jaxmap.genotypes import MISSING
-from jaxmap.model.evidence import Evidence
-from jaxmap.posterior.draws import evenly
-from jaxmap.posterior.parents import measured
-from jaxmap.posterior.positions import INTERVAL, locus_cm
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, MapFunction
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.genotypes import MISSING
+from jaxmap.inference.draws import evenly
+from jaxmap.inference.parents import measured
+from jaxmap.inference.positions import INTERVAL, locus_cm
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.results.measures import lengths, miscoding_rates
 

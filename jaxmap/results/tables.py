@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jaxmap.genotypes import AB
-from jaxmap.guidance.x_chromosome import on_x
-from jaxmap.model import codings
-from jaxmap.model.evidence import Evidence
-from jaxmap.posterior.calls import miscall_probabilities
+from jaxmap.genetics import codings
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.genotypes import AB
+from jaxmap.inference.x_chromosome import on_x
+from jaxmap.results.calls import miscall_probabilities
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.results.measures import crossovers, few_draws, miscoding_rates
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from jaxmap.output.wording import listed, plural, tally
+from jaxmap.runtime.wording import listed, plural, tally
 
 _LISTED = 30  # groups in a table
 _DECISIVE = 0.5  # log10 of a Bayes factor

@@ -14,7 +14,6 @@ from pathlib import Path
 import psutil
 
 from jaxmap.errors import InputError
-from jaxmap.genotypes import Genotypes
 from jaxmap.runtime.parallel import cores
 
 _log = logging.getLogger(__name__)
@@ -68,14 +67,15 @@ def available() -> int:
     return max(min([psutil.virtual_memory().available, *_room_in_cgroups()]), 0)
 
 
-def check_memory(need: int, work: str, genotypes: Genotypes) -> None:
+def check_memory(need: int, work: str, source: str, shape: tuple[int, ...]) -> None:
+    """`shape` is that of the calls."""
     _log.info(
         "memory: %d MiB in use, and %s needs up to %d more", psutil.Process().memory_info().rss >> 20, work, need >> 20
     )
     if need > (free := available()):
-        individuals, markers = genotypes.calls.shape
+        individuals, markers = shape
         raise InputError(
-            f"{genotypes.source}: {work} {markers:,} markers in {individuals:,} individuals needs about "
+            f"{source}: {work} {markers:,} markers in {individuals:,} individuals needs about "
             f"{need / 2**30:.1f} GiB more memory, and {free / 2**30:.1f} GiB is free. Use a larger machine or fewer "
             "cores, or map a subset of the markers and add the rest with `jaxmap place`."
         )

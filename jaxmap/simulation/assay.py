@@ -9,9 +9,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.genome import JUNK, chosen
 

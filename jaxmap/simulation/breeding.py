@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxmap.crosses import Scheme, cross_named
+from jaxmap.genetics.crosses import Scheme, cross_named
 from jaxmap.simulation.meiosis import Meiosis, Pair, founder, founder_at, stacked
 
 _FEWEST_INTERMATED = 1000  # keeps drift small, as the models of intermated lines assume

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from jaxmap.crosses import cross_named
+from jaxmap.genetics.crosses import cross_named
 from jaxmap.simulation.breeding import Breeder, hybrids
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.meiosis import BEFORE_START, Meiosis, founder_at, founders_at

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.crosses import cross_named
-from jaxmap.genotypes import MISSING, Genotypes
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import MISSING, Genotypes
 from jaxmap.simulation.assay import FATHER, INBRED, MOTHER, PROGENY, Assay, looked_up
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.reads import Sequencer, unevenness

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from jaxmap.crosses import cross_named
 from jaxmap.errors import InputError
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import Genotypes
 from jaxmap.simulation.assay import inbred_assay, outbred_assay
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.genome import JUNK, Genome, chosen

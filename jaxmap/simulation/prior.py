@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from scipy.stats import truncnorm
 
-from jaxmap.chains.shapes import Shape
-from jaxmap.crosses import Cross
+from jaxmap.genetics.crosses import Cross
+from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.rates import ERROR_LOG_MEAN, GAP_LOG_MEAN, GRID, LOG_MEAN_RANGE, LOG_SHAPE_SD, prior_weights
 from jaxmap.sampler.state import Group, State
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from jaxmap.genotypes import AA, AB, BB, MISSING
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING
 from jaxmap.simulation.design import Design
 from jaxmap.simulation.genome import chosen
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from jaxmap.cli.reading import add_reading_arguments, read_input
-from jaxmap.genotypes import AA, AB, BB, MISSING
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING
 
 
 def test_every_option_reaches_the_reader(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from jaxmap.cli.rosa_options import add_rosa_arguments, rosa_prior
 from jaxmap.errors import InputError
-from jaxmap.rosa import RosaPrior
+from jaxmap.inference.rosa.prior import RosaPrior
 
 
 def prior_of(line, is_rosa=True):

@@ -7,7 +7,7 @@ import pytest
 
 from jaxmap import InputError
 from jaxmap.formats.arrays import as_genotypes
-from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA
 
 BITS = np.array([[0, 1, 1], [1, 0, 1]])
 

@@ -11,7 +11,7 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
-from jaxmap.model.cross_check import resolve_cross
+from jaxmap.genetics.cross_check import resolve_cross
 
 TABLES = [
     b"id,m1,m2,m3\ni1,A,H,B\ni2,-,C,D\ni3,B,B,A\n",

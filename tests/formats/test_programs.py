@@ -10,7 +10,7 @@ import pytest
 import jaxmap
 from jaxmap import InputError
 from jaxmap.formats import limits
-from jaxmap.genotypes import AC, AD, BC, BD, LETTERS
+from jaxmap.genetics.genotypes import AC, AD, BC, BD, LETTERS
 
 FIXED = "rs#\talleles\tchrom\tpos\tstrand\tassembly#\tcenter\tprotLSID\tassayLSID\tpanelLSID\tQCcode"
 BLANK = "\tNA" * 7

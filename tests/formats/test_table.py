@@ -9,7 +9,7 @@ import pytest
 import jaxmap
 from jaxmap import InputError
 from jaxmap.formats import limits
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB
+from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB
 
 CALLS = np.random.default_rng(0).choice([AA, AB, BB, MISSING], (9, 7), p=[0.25, 0.4, 0.25, 0.1])
 MARKERS = [f"m{j}" for j in range(7)]

@@ -6,10 +6,10 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
-from jaxmap.exports.vcf import write_vcf
 from jaxmap.formats import limits, sites
 from jaxmap.formats.evidence import likelihoods_from_reads, reads_from_likelihoods
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_BB, OUTBRED_CALLS
+from jaxmap.formats.exports.vcf import write_vcf
+from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_BB, OUTBRED_CALLS
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
-from jaxmap.genotypes import AA, AB, BB, MISSING
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING
 
 TABLE = [["Cross 7"], [], ["id", "007", 24, "snp, 1"], [101, 0, 1, 2], ["1e5", 2.0, None, "0"], ["NA", 1, 1, "#N/A"]]
 CALLS = [[AA, AB, BB], [BB, MISSING, AA], [AB, AB, MISSING]]

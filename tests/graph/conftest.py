@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jaxmap
-from jaxmap.genotypes import AA, AB, BB
+from jaxmap.genetics.genotypes import AA, AB, BB
 from jaxmap.graph.correlation import centred
 
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxmap.figures.catalogue import charted
-from jaxmap.genotypes import BB
+from jaxmap.genetics.genotypes import BB
 from jaxmap.report import findings
+from jaxmap.report.figures.catalogue import charted
 
 
 def test_gaps_distortion_and_excess_crossovers_are_doubted(awkward_fit):

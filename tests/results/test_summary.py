@@ -1,6 +1,6 @@
 import pytest
 
-from jaxmap.fitted.editing import with_groups
+from jaxmap.api.editing import with_groups
 
 
 def test_a_length_lies_inside_its_interval(awkward_fit, outbred_fit):

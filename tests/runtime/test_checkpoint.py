@@ -8,10 +8,10 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
-from jaxmap.chains import convergence, run
+from jaxmap.api.job import Options, job_of
 from jaxmap.cli import main
-from jaxmap.job import Options, job_of
-from jaxmap.rosa import sampling, team
+from jaxmap.inference import convergence, run
+from jaxmap.inference.rosa import sampling, team
 from jaxmap.runtime import checkpoint
 
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 from scipy.stats import kstest
 
-from jaxmap.rosa.prior import log_beta_integral
+from jaxmap.inference.rosa.prior import log_beta_integral
 from jaxmap.sampler.beta import truncated_beta
 
 SHAPES = [(1, 1), (0.3, 0.2), (0.5, 300), (1, 1500), (2, 2), (28, 274), (150, 152), (152, 150), (140, 162), (5, 1)]

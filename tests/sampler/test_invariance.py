@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from jaxmap.chains.shapes import Shape
-from jaxmap.chains.start import inheritance_of
-from jaxmap.crosses import cross_named
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.inference.shapes import Shape
+from jaxmap.inference.start import inheritance_of
 from jaxmap.sampler.ends import move_end
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks

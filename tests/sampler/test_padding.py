@@ -4,9 +4,9 @@ import jax
 import numpy as np
 import pytest
 
-from jaxmap.chains.shapes import Shape
-from jaxmap.chains.start import inheritance_of
-from jaxmap.crosses import cross_named
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.inference.shapes import Shape
+from jaxmap.inference.start import inheritance_of
 from jaxmap.sampler.placement import pick
 from jaxmap.sampler.sweep import Heat, Plan, sweep
 from jaxmap.simulation.prior import KNOTS, from_prior

@@ -10,8 +10,8 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import chisquare
 
-from jaxmap.chains.shapes import Shape
-from jaxmap.crosses import cross_named
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.rates import GRID
 from jaxmap.sampler.state import log_odds

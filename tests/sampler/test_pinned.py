@@ -8,9 +8,8 @@ import pytest
 
 from experiments.rosa2002.common import group_of, order_shares, simulated, team_for
 from experiments.rosa2002.quadrature import exact, total_variation
-from jaxmap.rosa import RosaPrior
-from jaxmap.rosa.prior import tabulated
-from jaxmap.rosa.team import first_state, patterns_of
+from jaxmap.inference.rosa.prior import RosaPrior, tabulated
+from jaxmap.inference.rosa.team import first_state, patterns_of
 from jaxmap.sampler import pinned
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.state import log_odds

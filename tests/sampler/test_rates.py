@@ -5,9 +5,9 @@ from scipy import stats
 from scipy.interpolate import CubicSpline
 from scipy.special import softmax
 
-from jaxmap.crosses import cross_named
 from jaxmap.formats.arrays import as_genotypes
-from jaxmap.model.evidence import Evidence
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.evidence import Evidence
 from jaxmap.sampler.rates import GRID, OUTLIERS, error_log_likelihood, prior_weights
 from jaxmap.simulation.prior import KNOTS
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxmap import InputError, simulate
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS, SWAPPED
+from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, OUTBRED_CALLS, SWAPPED
 
 CLEAN = {"error": 0, "missing": 0}
 

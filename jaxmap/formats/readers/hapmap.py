@@ -15,7 +15,7 @@ from jaxmap.formats import limits, text
 from jaxmap.formats.marker_rows import base_pair
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.sites import Sites
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.genotypes import Genotypes
 
 _FIXED = 11
 _HEADER = re.compile(r'alleles?[ "]{0,9}([\t,; ])[ "]{0,9}chr.{0,40}pos.{0,40}strand.{0,80}(?:center|lsid|qc)', re.I)

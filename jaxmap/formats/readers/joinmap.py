@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from jaxmap.crosses import LAST_SELFED
 from jaxmap.errors import InputError
 from jaxmap.formats import text
 from jaxmap.formats.marker_rows import (
@@ -20,7 +19,8 @@ from jaxmap.formats.marker_rows import (
     stated_count,
 )
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import MISSING, OUTBRED_CALLS, Genotypes
+from jaxmap.genetics.crosses import LAST_SELFED
+from jaxmap.genetics.genotypes import MISSING, OUTBRED_CALLS, Genotypes
 
 _SETTING = re.compile(r"\b(name|popt|nloc|nind)\s*=\s*(\S*)", re.I)
 _TRAILER = re.compile(r"individual\s+names\s*:?", re.I)

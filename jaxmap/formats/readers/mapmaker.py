@@ -20,7 +20,7 @@ from jaxmap.formats.marker_rows import (
     stated_count,
 )
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.genotypes import Genotypes
 
 _DATA_TYPE = re.compile(r"data\s+type\s+(.*)", re.I)
 _COMMENT = re.compile(r"(^|\s)#.*")

@@ -11,7 +11,7 @@ from jaxmap.errors import InputError
 from jaxmap.formats import text
 from jaxmap.formats.marker_rows import Codes, MarkerRows, check_count, content, selfed_cross, stated_count
 from jaxmap.formats.options import ReadOptions
-from jaxmap.genotypes import AA, AB, BB, MISSING, Genotypes
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, Genotypes
 
 _CALLS = {"A": AA, "B": BB, "X": AB, "AB": AB, "H": AB, "U": MISSING, "-": MISSING, "_": MISSING}
 _THRESHOLDS = (

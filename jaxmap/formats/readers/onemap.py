@@ -18,7 +18,7 @@ from jaxmap.formats.marker_rows import (
 )
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.readers import mapmaker
-from jaxmap.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, Genotypes
+from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, Genotypes
 
 _INBRED = {
     "A.H": {"a": AA, "ab": AB},

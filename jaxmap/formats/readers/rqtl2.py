@@ -15,8 +15,8 @@ from jaxmap.formats import limits, text, workbook
 from jaxmap.formats.marker_rows import Codes
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.rqtl2_bundle import Bundle, control_files
-from jaxmap.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
-from jaxmap.output.spreadsheet import unguarded
+from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
+from jaxmap.runtime.spreadsheet import unguarded
 
 CROSS_OF_TYPE = {"bc": "bc", "f2": "f2", "riself": "ril", "risib": "risib", "dh": "dh", "haploid": "hap", "ail": "ail"}
 _DEFAULT_CODES = {"A": "1", "H": "2", "B": "3", "D": "4", "C": "5"}

@@ -18,8 +18,8 @@ from jaxmap.formats.options import IN_COLUMNS, ReadOptions
 from jaxmap.formats.phenotypes import as_text
 from jaxmap.formats.rows import Rows
 from jaxmap.formats.scan import Side, scan
-from jaxmap.genotypes import Genotypes
-from jaxmap.output.spreadsheet import unguarded
+from jaxmap.genetics.genotypes import Genotypes
+from jaxmap.runtime.spreadsheet import unguarded
 
 _LONGEST_MAP_CM = 5_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.sites import Sites
 from jaxmap.formats.vcf_records import is_bcf, samples_and_sites
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.genotypes import Genotypes
 
 
 def recognises(path: Path, head: str) -> bool:

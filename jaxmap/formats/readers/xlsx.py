@@ -10,7 +10,7 @@ from jaxmap.formats import text, workbook
 from jaxmap.formats.margins import holds_calls
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.readers import table
-from jaxmap.genotypes import Genotypes
+from jaxmap.genetics.genotypes import Genotypes
 
 
 def recognises(path: Path, head: str) -> bool:

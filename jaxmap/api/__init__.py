@@ -1,0 +1,1 @@
+"""What users call: each module or folder here is one public feature."""

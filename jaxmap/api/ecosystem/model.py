@@ -1,0 +1,119 @@
+"""One linkage group as a pytree, from genotypes or from a fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from jaxmap.api.fit import Fit
+from jaxmap.errors import InputError
+from jaxmap.formats.arrays import as_genotypes
+from jaxmap.genetics.cross_check import resolve_cross
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross, MapFunction
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.grouping.sketch import Sketch
+from jaxmap.inference.shapes import Shape, loci_for
+from jaxmap.inference.start import group_of, inheritance_of, spread_over_loci, state_at
+from jaxmap.results.estimate import MappedGroup
+from jaxmap.sampler.state import Group, Inheritance, State
+from jaxmap.sampler.sweep import Plan
+
+_SHUFFLES = 3
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `init` and `step` condition on. Nothing is padded. Pass it through `jit` and `vmap` like any pytree."""
+
+    group: Group
+    inheritance: Inheritance
+    start: State
+    """Where chains begin, but for the inherited states."""
+    calls: Array
+    """(markers,): how many each has."""
+    cross: Cross = field(metadata={"static": True})
+    plan: Plan = field(metadata={"static": True})
+
+    def __repr__(self) -> str:
+        markers, individuals = self.group.evidence.shape[-2:]
+        order = f"{self.start.paths.shape[-2]} loci" if self.plan.place else "a fixed order"
+        return f"Model({self.cross.name}: {individuals} individuals, {markers} markers on {order})"
+
+
+def map_function_named(name: str) -> MapFunction:
+    if str(name).lower() not in MAP_FUNCTIONS:
+        raise InputError(f"Unknown map function {name!r}. Give {' or '.join(MAP_FUNCTIONS)}.")
+    return MAP_FUNCTIONS[name.lower()]
+
+
+def map_order(fit: Fit, group: MappedGroup) -> np.ndarray:
+    """The entries of the group's arrays, in the order of its rows in `fit.map`."""
+    names = fit.map["marker"][fit.map["group"] == group.name]
+    return pd.Index(fit.genotypes.markers[group.posterior.markers]).get_indexer(names)
+
+
+def _fitted(fit: Fit, name: str | None) -> tuple[Evidence, Sketch, np.ndarray]:
+    group = fit.group(name)
+    rows, posterior = map_order(fit, group), group.posterior
+    fraction = -np.expm1(-np.diff(group.positions.cm[rows], prepend=0) / 50) / 2
+    position = fit.evidence.cross.decay(fraction).cumsum()
+    return fit.evidence, Sketch(posterior.markers[rows], posterior.coding[rows], position), posterior.error[rows]
+
+
+def _given(M: Any, cross: str | None, options: dict[str, Any]) -> tuple[Evidence, Sketch, None]:
+    genotypes, model = resolve_cross(as_genotypes(M, cross=cross, **options), cross)
+    if model.strands == 2:
+        raise InputError(
+            f"{genotypes.source}: the phases of an outbred family must be found first. Pass the result of jaxmap.fit."
+        )
+    evidence = Evidence(genotypes, model, np.arange(len(genotypes.individuals)))
+    markers = np.arange(len(genotypes.markers))
+    coding = np.zeros_like(markers)
+    doses = np.tensordot(np.arange(model.states, dtype=float), evidence.by_state(markers, coding), 1)
+    doses -= doses.mean(1, keepdims=True)
+    doses = doses / (np.linalg.norm(doses, axis=1, keepdims=True) + 1e-9)
+    decay = -np.log(np.clip((doses[:-1] * doses[1:]).sum(1), 0.1, 1))
+    return evidence, Sketch(markers, coding, np.r_[0, decay.cumsum()]), None
+
+
+def prepare(
+    source: Any, group: str | None = None, *, cross: str | None = None, fixed_order: bool = False, **options: Any
+) -> Model:
+    """The default model of one linkage group, for `init`, `step`, `MapKernel` and `maximum_likelihood`.
+
+    Args:
+        source: A `Fit`, or genotypes as `jaxmap.fit` takes them. Genotypes must be one group with its alleles in
+            phase; nothing is filtered, and chains start from the order of the columns.
+        group: Which group of a `Fit`. Its markers come in the order of their rows in `fit.map`.
+        cross: As for `jaxmap.fit`.
+        fixed_order: Keep the markers in their order, one at each locus.
+        options: `missing`, `parents`, `reads` or `likelihoods`, as for `jaxmap.fit`.
+    """
+    if isinstance(source, Fit) and (cross is not None or options):
+        raise InputError("A fit has its cross and its calls already. Give only the group and fixed_order with it.")
+    if not isinstance(source, Fit) and group is not None:
+        raise InputError(f"Genotypes have no group {group!r}. Pass a fit, or only that group's columns.")
+    evidence, sketch, error = _fitted(source, group) if isinstance(source, Fit) else _given(source, cross, options)
+    markers, individuals = len(sketch.markers), len(evidence.individuals)
+    if markers < 2:
+        raise InputError(f"A map needs two markers or more, and {evidence.genotypes.source} gives {markers} here.")
+    if fixed_order:
+        locus, gaps = np.arange(markers), np.diff(sketch.position, prepend=0)
+    else:
+        locus, gaps = spread_over_loci(sketch.position, loci_for(sketch, evidence.cross, individuals))
+    shape = Shape(markers, individuals, len(gaps))
+    model = Model(
+        group_of(evidence, sketch, shape, shape.loci),
+        inheritance_of(evidence.cross),
+        state_at(locus, gaps, error, evidence.cross, shape),
+        evidence.has_call(sketch.markers).sum(1, dtype=np.int32),
+        evidence.cross,
+        Plan(evidence.knots, _SHUFFLES if shape.is_sparse and not fixed_order else 0, place=not fixed_order),
+    )
+    return jax.device_put(model)

@@ -1,0 +1,74 @@
+"""Draws as plain (chain, draw, ...) arrays of what a map's user cares about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxmap.api.ecosystem.model import Model, map_function_named, map_order
+from jaxmap.api.fit import Fit
+from jaxmap.errors import InputError
+from jaxmap.genetics.crosses import Cross, MapFunction
+from jaxmap.inference.draws import Draw, compact
+from jaxmap.inference.parents import measured
+from jaxmap.inference.positions import lengths, locus_cm, ranks
+from jaxmap.sampler.state import State
+
+_DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}
+
+
+def _figures(
+    draws: Sequence[Draw], reference: np.ndarray, cross: Cross, individuals: int, map_function: MapFunction
+) -> dict[str, np.ndarray]:
+    """With a leading axis of draws, each turned to run with `reference`."""
+    rank, direction = ranks(draws, reference)
+    measures = zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True)
+    cm = np.array([sign * along.mean(0)[draw.locus] for draw, sign, along in measures], rank.dtype)
+    return {
+        "length": lengths(draws, cross, map_function),
+        "miscoding": np.array([draw.miscoding for draw in draws]),
+        "cM": cm - cm.min(1, keepdims=True),
+        "rank": rank,
+    }
+
+
+def measure(states: State, model: Model, map_function: str = "haldane") -> dict[str, np.ndarray]:
+    """`length`, `miscoding`, and each marker's `cM` and `rank`, for states with any leading axes. It runs in NumPy."""
+    locus, fraction, paths, error, calls = map(
+        np.asarray, (states.locus, states.fraction, states.paths, states.error, model.calls)
+    )
+    batch, miscoding = locus.shape[:-1], error @ calls / max(int(calls.sum()), 1)
+    draws = [compact(locus[at], fraction[at], paths[at], float(miscoding[at])) for at in np.ndindex(batch)]
+    reference, individuals = np.asarray(model.start.locus), int(model.group.individuals)
+    values = _figures(draws, reference, model.cross, individuals, map_function_named(map_function))
+    return {name: value.reshape(batch + value.shape[1:]) for name, value in values.items()}
+
+
+def to_arviz(fit: Fit, groups: str | Sequence[str] | None = None) -> dict[str, Any]:
+    """The draws of a fit as the arguments of ArviZ's `from_dict`: `data`, `coords` and `dims`.
+
+    `data["posterior"]` holds (chain, draw, group) `length` and `miscoding`, and (chain, draw, marker) `cM` and `rank`.
+    Groups that kept more draws than others are thinned to match.
+    """
+    names = [groups] if isinstance(groups, str) else groups
+    chosen = fit.groups if names is None else [fit.group(name) for name in names]
+    if not chosen:
+        raise InputError("There is no linkage group to take draws from. Give a fit with one, and name one or more.")
+    chains = chosen[0].posterior.chains
+    count = min(len(group.posterior.draws) for group in chosen) // chains
+    individuals = len(fit.evidence.individuals)
+    parts, markers = [], []
+    for group in chosen:
+        posterior, rows = group.posterior, map_order(fit, group)
+        draws = measured(group.thinned(count).posterior.draws, posterior, fit.evidence)
+        values = _figures(draws, posterior.reference, fit.evidence.cross, individuals, fit.map_function)
+        parts.append({name: value[:, rows] if value.ndim > 1 else value[:, None] for name, value in values.items()})
+        markers += list(fit.genotypes.markers[posterior.markers[rows]])
+    arrays = {name: np.hstack([part[name] for part in parts]).reshape(chains, count, -1) for name in _DIMS}
+    return {
+        "data": {"posterior": arrays},
+        "coords": {"group": [group.name for group in chosen], "marker": markers},
+        "dims": {name: list(axes) for name, axes in _DIMS.items()},
+    }

@@ -1,0 +1,84 @@
+"""The inherited states along a sketched group, by one forward-backward pass over evenly spaced bins."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.grouping.sketch import Sketch
+
+MISCODING = 0.04  # generous, since it also stands for the roughness of the positions
+_WIDTH = 0.025  # of a bin, in units of `Cross.decay`: 1.25 cM for one meiosis
+_MOST_BINS = 256
+
+
+class Consensus(NamedTuple):
+    position: np.ndarray
+    """Of each bin."""
+    states: np.ndarray
+    """float32 (states, bins, individuals) probabilities."""
+    pairs: np.ndarray
+    """(bins - 1, states, states): the shares of individuals with each two states on either side of a step."""
+
+    def nearest(self, position: np.ndarray) -> np.ndarray:
+        return np.searchsorted((self.position[1:] + self.position[:-1]) / 2, position)
+
+
+def miscoded(shares: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Likelihoods from (..., markers, individuals) shares."""
+    other = (MISCODING / (classes - 1)).astype(np.float32)[:, None]
+    return other + (1 - MISCODING - other) * shares
+
+
+def likelihoods(evidence: Evidence, sketch: Sketch) -> np.ndarray:
+    """(states, markers, individuals)."""
+    return miscoded(evidence.by_state(sketch.markers, sketch.coding), evidence.classes(sketch.markers))
+
+
+def binned_logs(evidence: Evidence, sketch: Sketch, bins: Consensus) -> np.ndarray:
+    """(states, bins, individuals): the log-likelihood of the calls in each bin."""
+    member = (bins.nearest(sketch.position) == np.arange(len(bins.position))[:, None]).astype(np.float32)
+    return (member @ np.log(likelihoods(evidence, sketch))).astype(float)
+
+
+def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> Consensus:
+    """From the `first` markers, or else those that the chains will sample."""
+    cross, sampled = evidence.cross, sketch.rows(slice(first or sketch.sampled))
+    low, span = sketch.position.min(), max(np.ptp(sketch.position), _WIDTH)
+    position = np.linspace(low, low + span, min(int(span / _WIDTH) + 1, _MOST_BINS))
+    states = np.empty((cross.states, len(position), len(evidence.individuals)), np.float32)
+    result = Consensus(position, states, np.empty((len(position) - 1, cross.states, cross.states)))
+    logs = binned_logs(evidence, sampled, result)
+    emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
+    step = cross.state_transition(cross.fraction_at_decay(position[1] - position[0]))
+
+    ahead = np.empty_like(emission)
+    belief = cross.state_start[:, None]
+    for number, calls in enumerate(emission):
+        joint = belief * calls
+        ahead[number] = joint / joint.sum(0)
+        belief = step.T @ ahead[number]
+    states[:, -1], behind = ahead[-1], np.ones_like(belief)
+    for number in reversed(range(len(position) - 1)):
+        beyond = behind * emission[number + 1]
+        behind = step @ beyond
+        total = (ahead[number] * behind).sum(0)
+        behind /= total
+        states[:, number] = ahead[number] * behind
+        result.pairs[number] = step * (ahead[number] @ (beyond / total).T) / len(total)
+    return result
+
+
+def from_the_others(
+    evidence: Evidence, sketch: Sketch, along: Consensus, rows: np.ndarray, first: int | None = None
+) -> np.ndarray:
+    """(states, rows, individuals): the probabilities at some of a sketch's markers, without each one's own calls.
+
+    `first` is how many of its markers made the consensus, if not those that the chains sample.
+    """
+    states = along.states[:, along.nearest(sketch.position[rows])]
+    counted = rows < (sketch.sampled if first is None else first)
+    states[:, counted] /= likelihoods(evidence, sketch.rows(rows[counted]))
+    return states / states.sum(0)

@@ -1,0 +1,70 @@
+"""Pair the lines of an outbred family, and put them on one scale, through the markers that show both meioses."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from jaxmap.grouping.outbred.parental import Line, best_of_each
+
+_SHARED = 0.3  # two lines of a chromosome share at least this part of the smaller one's two-parent markers
+_KNOTS = 16
+
+
+def chromosomes(lines: list[Line], doubles: np.ndarray) -> list[list[Line]]:
+    """Gather the lines that share markers, the best-supported pair first, so that a few paralogues join nothing."""
+    member = np.array([np.isin(doubles, line.markers) for line in lines], np.float32).reshape(len(lines), len(doubles))
+    groups = [[line] for line in lines]
+    shared = member @ member.T
+    while len(groups):
+        sizes = shared.diagonal()
+        support = np.triu(shared * (shared >= _SHARED * np.minimum.outer(sizes, sizes)), 1)
+        one, other = np.unravel_index(support.argmax(), support.shape)
+        if not support[one, other]:
+            break
+        groups[one], groups[other] = groups[one] + groups[other], []
+        member[one], member[other] = np.maximum(member[one], member[other]), 0
+        shared[one] = shared[:, one] = member @ member[one]
+        shared[other] = shared[:, other] = 0
+    return [group for group in groups if group]
+
+
+def _carried(position: np.ndarray, knots: np.ndarray, targets: np.ndarray, lot: np.ndarray) -> np.ndarray:
+    """Interpolated, and unscaled past the ends. Where several knots coincide, `lot` says where among them."""
+    first, last = (
+        np.interp(position + nudge, knots + 1e-9 * np.arange(len(knots)), targets) for nudge in (-1e-6, 1e-6)
+    )
+    return first + lot * (last - first) + position - np.clip(position, knots[0], knots[-1])
+
+
+def _merged(frame: Line, line: Line) -> Line:
+    """Both on the mean of their scales, by matching the quantiles of the markers that they share."""
+    _, here, there = np.intersect1d(frame.markers, line.markers, return_indices=True)
+    closeness = np.minimum(frame.closeness[here], line.closeness[there])
+    # A marker beyond the end of a line is laid at that end, and would pull it out of place.
+    anchors = closeness >= min(0.85, 0.9 * np.sort(closeness)[-3:][0])
+    x, y = frame.position[here[anchors]], line.position[there[anchors]]
+    sign = -1 if (x - x.mean()) @ (y - y.mean()) < 0 else 1
+    levels = np.linspace(0, 1, min(len(x), _KNOTS))
+    knots = np.quantile(x, levels), np.quantile(sign * y, levels)
+    joint = (knots[0] + knots[1]) / 2
+    lots = np.random.default_rng(0).random(len(frame.markers) + len(line.markers))
+    one = _carried(frame.position, knots[0], joint, lots[: len(frame.markers)])
+    other = _carried(sign * line.position, knots[1], joint, lots[len(frame.markers) :])
+    # A shared marker is where the line that it fits better, and that tells it apart from its neighbours, puts it.
+    weights = [
+        part.closeness[rows] ** 8 * (np.ptp(ends) + 1e-3)
+        for part, rows, ends in ((frame, here, knots[0]), (line, there, knots[1]))
+    ]
+    one[here] = other[there] = np.average([one[here], other[there]], 0, weights)
+    both = np.r_[frame.markers, line.markers], np.r_[one, other], np.r_[frame.closeness, line.closeness]
+    return best_of_each(Line(*both, frame.weight + line.weight))
+
+
+def aligned(lines: list[Line]) -> Line:
+    """The lines of one chromosome on one sex-averaged scale, those that order most markers first."""
+    frame, *waiting = sorted(lines, key=lambda line: -line.weight * min(np.ptp(line.position) + 0.01, 1))
+    while waiting:
+        # A line that shares only a marker or two cannot be turned the right way, so it waits for more.
+        shared = [min(np.isin(line.markers, frame.markers).sum(), 3) for line in waiting]
+        frame = _merged(frame, waiting.pop(int(np.argmax(shared))))
+    return frame

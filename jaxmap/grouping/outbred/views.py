@@ -1,0 +1,78 @@
+"""The landmarks of an outbred family as scores that need no phase, each following one meiosis or both."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmap.genetics import codings
+from jaxmap.genetics.evidence import Evidence, is_telling
+from jaxmap.genetics.linkage import Scores, standardised
+from jaxmap.grouping.nodes import Nodes, landmark_count, pool
+from jaxmap.grouping.outbred import phasing
+from jaxmap.runtime.parallel import in_parallel
+
+CONTRASTS = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [0, 0.5, 0.5, 1], [0.5, 0, 1, 0.5]], np.float32)
+"""(contrast, state), in the order of the next line."""
+MOTHER, FATHER, MATCH, SUM, DIFFERENCE = range(5)
+_CONTRAST_SD = 0.5
+
+
+class View(NamedTuple):
+    markers: np.ndarray
+    scores: Scores
+
+
+class Views(NamedTuple):
+    """Without nodes, there were too few markers of that sort."""
+
+    single: View
+    """One parent's meiosis."""
+    single_nodes: Nodes | None
+    double: View
+    """The dose at markers that show both meioses."""
+    match: View
+    """Whether the two homologues match, at those markers."""
+    match_nodes: Nodes | None
+
+    @property
+    def mostly_single(self) -> bool:
+        return 3 * len(self.single.markers) > len(self.match.markers)
+
+
+def view(evidence: Evidence, markers: np.ndarray, coding: np.ndarray, contrast: np.ndarray | int) -> View:
+    shares = evidence.by_state(markers, coding)
+    weights = np.broadcast_to(CONTRASTS[contrast], (len(markers), 4))
+    mean = np.einsum("ms,smi->mi", weights, shares) / (shares.sum(0) + 1e-12)
+    # A call that this coding cannot give says nothing of the states.
+    present = evidence.has_call(markers) & is_telling(shares)
+    return View(markers, standardised(mean, present, _CONTRAST_SD))
+
+
+def strands(states: np.ndarray) -> list[Scores]:
+    """The mother's and the father's, from (states, places, individuals) probabilities."""
+    known = np.ones(states.shape[1:], np.float32)
+    return [standardised(np.tensordot(row, states, 1), known, _CONTRAST_SD) for row in CONTRASTS[[MOTHER, FATHER]]]
+
+
+def _in_repulsion(coding: np.ndarray) -> np.ndarray:
+    """Whether the dose follows the difference of the two strands, and not their sum."""
+    first, last = codings.CLASSES[coding][:, [0, 3]].T
+    return (first == last) | ((coding >= codings.STATED) & np.isin(first, (1, 2)))
+
+
+def views(evidence: Evidence, ranked: np.ndarray, call_rate: float) -> Views:
+    """`ranked` lists the markers that vary, best first."""
+    landmarks = ranked[: 3 * landmark_count(len(ranked), call_rate) // 2]
+    parts = phasing.small_tiles(evidence, landmarks)
+    coding = np.concatenate(in_parallel(lambda tile: phasing.unlinked_fits(evidence, tile).argmax(1), parts))
+    mother, father = codings.informative(evidence.kinds[landmarks], coding).T
+    apart = evidence.classes(landmarks) == 4  # such a marker shows each parent's allele on its own
+    rows, parent = np.nonzero(np.stack([mother & (~father | apart), father & (~mother | apart)], 1))
+    single = view(evidence, landmarks[rows], coding[rows], parent)
+    both = mother & father
+    double = view(evidence, landmarks[both], coding[both], np.where(_in_repulsion(coding[both]), DIFFERENCE, SUM))
+    match = view(evidence, landmarks[both], coding[both], MATCH)
+    single_nodes, match_nodes = (pool(seen.scores) if len(seen.markers) > 1 else None for seen in (single, match))
+    return Views(single, single_nodes, double, match, match_nodes)

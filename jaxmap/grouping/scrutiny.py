@@ -1,0 +1,127 @@
+"""With the groups sketched, hold each call against its neighbours: learn how reads and calls err, and find aliens."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jaxmap.genetics import reads
+from jaxmap.genetics.evidence import Evidence, tiles
+from jaxmap.grouping.consensus import Consensus, consensus, from_the_others
+from jaxmap.grouping.sketch import Sketch
+from jaxmap.runtime.parallel import in_parallel
+
+_SAMPLED_CELLS = 2**18  # enough for what all sites have in common
+_RATES = np.geomspace(0.001, 0.6, 22, dtype=np.float32)  # of miscoding, or of foreign DNA
+_TESTED_SITES, _TESTED_CALLS = 1000, 4000  # markers on which individuals are judged, with and without reads
+_UNEVEN = 3.0  # the chi-square for each individual, which is about 1 if all have the same rate
+_ALIEN = 0.06  # the least such rate that sets an individual aside; a half sib has about 0.25
+
+
+def _sample(biallelic: list[np.ndarray], sites: int) -> list[np.ndarray]:
+    """Some of these rows of each sketch, spread over its good and poor markers alike."""
+    return [rows[:: sum(map(len, biallelic)) // sites + 1] for rows in biallelic]
+
+
+def _inherited_doses(evidence: Evidence, sketch: Sketch, along: Consensus, rows: np.ndarray) -> np.ndarray:
+    """(3, rows, individuals) probabilities."""
+    implied = evidence.codings[sketch.coding[rows]][:, None] == np.arange(3)[:, None]
+    states = from_the_others(evidence, sketch, along, rows).swapaxes(0, 1)
+    return np.ascontiguousarray((implied.astype(np.float32) @ states).swapaxes(0, 1))
+
+
+def with_read_model(evidence: Evidence, sketches: Sequence[Sketch]) -> Evidence:
+    """Sites in no sketch keep the plain shares."""
+    count = len(evidence.individuals)
+    consensuses = in_parallel(lambda sketch: consensus(evidence, sketch), sketches)
+
+    def cells(group: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sketch = sketches[group]
+        return evidence.reads(sketch.markers[rows]), _inherited_doses(evidence, sketch, consensuses[group], rows)
+
+    biallelic = [np.flatnonzero(evidence.kinds[sketch.markers] == 0) for sketch in sketches]
+    sample = _sample(biallelic, max(_SAMPLED_CELLS // count, 300))
+    if not any(map(len, sample)):
+        return evidence
+    counts, inherited = zip(*(cells(*job) for job in enumerate(sample)), strict=True)
+    _, population = reads.learn(np.concatenate(counts), np.concatenate(inherited, 1))
+    share_of_b = np.tile(reads.PLAIN[:, None], len(evidence.kinds))
+
+    def learn(job: tuple[int, np.ndarray]) -> None:
+        share_of_b[:, sketches[job[0]].markers[job[1]]] = reads.learn(*cells(*job), population)[0]
+
+    in_parallel(learn, [(group, tile) for group, rows in enumerate(biallelic) for tile in tiles(rows, 8 * count)])
+    return replace(evidence, read_model=reads.ReadModel(share_of_b, population.overdispersion))
+
+
+def _mixture_fits(evidence: Evidence, markers: np.ndarray, inherited: np.ndarray) -> np.ndarray:
+    """(rates, individuals) log-likelihoods, where the foreign DNA has both alleles alike."""
+    assert evidence.read_model is not None
+    counts, own = evidence.reads(markers), evidence.read_model.share_of_b[:, markers]
+    # The neighbours of a mixed call are mixed too and have passed for heterozygous, so they are only half believed.
+    prior = np.log(inherited / 2 + 1 / 6)
+
+    def fit(rate: np.float32) -> np.ndarray:
+        logs = prior + reads.log_likelihoods(counts, own + rate * (own[1] - own), 0.0)
+        return (np.log(np.exp(logs - logs.max(0)).sum(0)) + logs.max(0)).sum(0, dtype=float)
+
+    return np.stack([fit(rate) for rate in _RATES])
+
+
+def _far_out(log_likelihoods: np.ndarray) -> dict[int, float]:
+    """The likeliest rate of each individual whose calls rule out a usual one."""
+    rate = _RATES[log_likelihoods.argmax(0)]
+    least = _RATES[(log_likelihoods > log_likelihoods.max(0) - 6).argmax(0)]
+    return {column: rate[column] for column in np.flatnonzero(least > max(_ALIEN, 4 * np.median(rate) + 0.04)).tolist()}
+
+
+def _fits(evidence: Evidence, sketch: Sketch, stride: int) -> np.ndarray:
+    """(2, rates, individuals): the log-likelihoods of each rate of miscoding, and of each of foreign DNA."""
+    rows, along = np.arange(0, sketch.sampled, stride), consensus(evidence, sketch)
+    markers, states = sketch.markers[rows], from_the_others(evidence, sketch, along, rows)
+    right = (states * evidence.by_state(markers, sketch.coding[rows])).sum(0)
+    wrong = (1 - right) / np.array(evidence.classes(markers) - 1, np.float32)[:, None]
+    fits = np.zeros((2, len(_RATES), len(evidence.individuals)))
+    fits[0] = [np.log(right + rate * (wrong - right)).sum(0) for rate in _RATES]
+    rows = rows[evidence.kinds[markers] == 0]
+    # Without heterozygotes to explain them, a line's mixed calls show as miscoding.
+    if evidence.read_model is not None and 1 in evidence.cross.doses and len(rows):
+        fits[1] = _mixture_fits(evidence, sketch.markers[rows], _inherited_doses(evidence, sketch, along, rows))
+    return fits
+
+
+def _extra_miscoding(evidence: Evidence, log_likelihoods: np.ndarray) -> np.ndarray | None:
+    """Each individual's rate beyond that of the better ones; None unless the rates clearly differ.
+
+    Calls made from a shallow sample are often wrong in runs, which at the markers' own rates pass for crossovers.
+    """
+    chi_square = 2 * (log_likelihoods.max(0).sum() - log_likelihoods.sum(1).max())
+    if chi_square < _UNEVEN * log_likelihoods.shape[1]:
+        return None
+    likelihood, prior = np.exp(log_likelihoods - log_likelihoods.max(0)), np.ones(len(_RATES))
+    for _ in range(10):
+        posterior = prior[:, None] * likelihood / (prior @ likelihood)
+        prior = posterior.sum(1) + 0.1
+    rate = _RATES @ posterior
+    extra = np.zeros(len(evidence.genotypes.individuals), np.float32)
+    extra[evidence.individuals] = np.clip(rate - np.quantile(rate, 0.25), 0, 0.25)
+    return extra
+
+
+def with_misfits(evidence: Evidence, sketches: Sequence[Sketch]) -> tuple[Evidence, dict[int, str]]:
+    """The evidence with each individual's own miscoding, and notes by row for a wrong father or mixed DNA."""
+    stride = sum(sketch.sampled for sketch in sketches) // (_TESTED_SITES if evidence.is_soft else _TESTED_CALLS) + 1
+    miscoded, mixed = np.sum(in_parallel(lambda sketch: _fits(evidence, sketch, stride), sketches), 0)
+    notes = {
+        column: f"not of this cross: about {rate:.0%} of its calls defy their neighbours"
+        for column, rate in _far_out(miscoded).items()
+    }
+    for column, rate in _far_out(mixed).items():
+        notes[column] = f"a mixture: about {rate:.0%} of its reads are of other DNA"
+    usual = ~np.isin(np.arange(len(evidence.individuals)), list(notes))
+    if not evidence.is_soft:  # reads show for themselves how far to trust a sample
+        others = replace(evidence, individuals=evidence.individuals[usual])
+        evidence = replace(evidence, extra_miscoding=_extra_miscoding(others, miscoded[:, usual]))
+    return evidence, {int(evidence.individuals[column]): note for column, note in notes.items()}

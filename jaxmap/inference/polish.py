@@ -1,0 +1,78 @@
+"""Before and between rounds of warm-up, undo the folds that moving one marker at a time never can."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.linkage import Scores, decay, links, shrunk
+from jaxmap.grouping.consensus import consensus, likelihoods
+from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.tour import recombination_entropy, shortened
+from jaxmap.inference.draws import Draw, occupancy
+
+_FEW = 100  # up to this many nodes, short runs of them are moved as well as single ones
+
+
+def _unfolded(r: np.ndarray, individuals: int, least_gain: float) -> np.ndarray:
+    """Positions of nodes, given in order, along the best path through them."""
+    longest = 3 if len(r) <= _FEW else 1
+    path = shortened(np.arange(len(r)), recombination_entropy(r), least_gain, longest)
+    # A noisy marker costs a path least at an end, where its noise passes for distance. It is closer to its true place.
+    strays: list[int] = []
+    for _ in range(2):
+        path = path[::-1]
+        while len(path) > 3 and abs(r[path[0], path[2:]]).max() > abs(r[path[0], path[1]]) + individuals**-0.5:
+            strays.append(path[0])
+            path = path[1:]
+    position = np.empty(len(r))
+    position[path] = np.r_[0, decay(abs(r[path[:-1], path[1:]])).cumsum()]
+    position[strays] = position[path[abs(r[strays][:, path]).argmax(1)]]
+    return position
+
+
+def polished(draw: Draw, individuals: int, variance: float) -> np.ndarray:
+    """Marker positions after 2-opt on the occupied loci of a draw. `variance` is that of one strand's states."""
+    occupied = occupancy([draw])[0] > 0
+    states = np.hstack(list(draw.strand_states(individuals)[:, occupied]))
+    # Loci with the same states must move as one, or no single move could shorten a hairpin at an end.
+    differs = np.r_[True, (states[1:] != states[:-1]).any(1)]
+    states, node = states[differs].astype(np.float32), (differs.cumsum() - 1)[occupied.cumsum() - 1]
+    products = states @ states.T
+    squares = products.diagonal()
+    r = np.maximum(1 - (squares[:, None] + squares - 2 * products) / (2 * variance * states.shape[1]), 0)
+    return _unfolded(r, individuals, 1 / individuals)[node[draw.locus]]
+
+
+def _reordered(position: np.ndarray, markers: Scores) -> np.ndarray:
+    order = np.argsort(position, kind="stable")
+    along = _unfolded(shrunk(links(markers.rows(order))), markers.values.shape[1], 1e-4)
+    # Miscoding stretches that path, so it is scaled to about the length that the nodes gave.
+    return along[np.argsort(order)] * min(1, (1.3 * np.ptp(position) + 0.1) / max(along.max(), 1e-9))
+
+
+def refined(evidence: Evidence, sketch: Sketch) -> Sketch:
+    """A sparse group in the order of its markers' own correlations, which resolve it better than its nodes do.
+
+    A marker typed on few individuals was often typed on the recombinants, whose correlations mislead even as to its
+    phase. It is placed and phased by likelihood against the others.
+    """
+    if len(sketch.markers) > _FEW or evidence.is_outbred or sketch.fixed:
+        return sketch
+    scores = evidence.scores(sketch.markers)
+    calls = scores.present.sum(1)
+    scant = calls < calls.max() / 4
+    if (~scant).sum() < 2:
+        scant[:] = False
+    position, coding = sketch.position.copy(), sketch.coding.copy()
+    position[~scant] = _reordered(position[~scant], scores.rows(~scant))
+    if scant.any():
+        along = consensus(evidence, sketch._replace(position=position).rows(~scant))
+        flipped = (coding[~scant].sum() + 0.02) / ((~scant).sum() + 0.04)
+        fits = []
+        for phase, prior in enumerate((1 - flipped, flipped)):
+            given = likelihoods(evidence, sketch._replace(coding=np.full_like(coding, phase)).rows(scant))
+            fits.append(np.log(np.einsum("kmi,kbi->mbi", given, along.states)).sum(2) + np.log(prior))
+        coding[scant], place = np.divmod(np.hstack(fits).argmax(1), len(along.position))
+        position[scant] = along.position[place]
+    return sketch._replace(position=position, coding=coding)

@@ -1,0 +1,152 @@
+"""From draws to one map: positions, bins, intervals and length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmap.genetics.crosses import Cross, MapFunction
+from jaxmap.inference.draws import Draw, junctions, occupancy
+
+INTERVAL = (0.025, 0.975)
+_NO_EXCESS = 1e-4  # the excess of double junctions is less than the product of the decays on either side
+_BLOCK = 2**18  # loci and junctions
+_BIN = 0.1  # in junctions: markers whose mean positions are closer than this cannot be ordered
+
+
+class Positions(NamedTuple):
+    """One entry for each marker."""
+
+    cm: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    bin: np.ndarray
+    strand_cm: np.ndarray
+    """(strands, markers); `cm` is their mean."""
+
+
+def ranks(draws: Sequence[Draw], reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(draws, markers) ranks, with markers at one locus sharing their mean, and each draw's direction, 1 or -1.
+
+    An order and its mirror are one map, so each draw is turned to run with the markers' `reference` positions.
+    """
+    result = np.empty((len(draws), len(reference)), np.float32)
+    for row, draw in zip(result, draws, strict=True):
+        counts = np.bincount(draw.locus)
+        row[:] = (counts.cumsum() - (counts + len(row)) / 2).astype(np.float32)[draw.locus]
+    direction = np.where(result @ (reference - reference.mean()).astype(np.float32) >= 0, 1, -1)
+    result *= direction[:, None].astype(np.float32)
+    result += (len(reference) - 1) / 2
+    return result, direction
+
+
+def _in_blocks(draws: Sequence[Draw]) -> Iterator[Sequence[Draw]]:
+    """Draws are measured many at once, but a fixed order can have a million loci in each."""
+    size = max(_BLOCK // (draws[0].fraction.size + len(draws[0].changes)), 1)
+    return (draws[first : first + size] for first in range(0, len(draws), size))
+
+
+def _occupied_first(markers: np.ndarray) -> np.ndarray:
+    """For (draws, loci) numbers of markers: each draw's occupied loci, padded with copies of the last."""
+    order = np.argsort(markers == 0, axis=1, kind="stable")
+    return np.maximum.accumulate(np.where(np.take_along_axis(markers, order, 1) > 0, order, 0), 1)
+
+
+def _interval_cm(
+    decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, cross: Cross, map_function: MapFunction
+) -> np.ndarray:
+    """The (draws, strands, intervals) between occupied loci in cM for one meiosis. `markers` is their `occupancy`.
+
+    Junctions of several meioses cluster, so lines have more double junctions round a lone marker than a Markov chain
+    expects. The chain takes the excess for miscoding; this gives it back, as far as there is miscoding to give.
+    """
+    if (wide := decay[..., :-1] * decay[..., 1:] > _NO_EXCESS).any():
+        one, other, between = decay[..., :-1][wide], decay[..., 1:][wide], np.zeros(wide.shape)
+        between[wide] = np.maximum(one + other - cross.decay_across(one, other, map_function), 0)
+        count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
+        lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
+        # A marker at an end is taken to have the excess of its neighbour.
+        excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
+        miscoding = np.array([draw.miscoding for draw in draws])[:, None, None]
+        mean = excess.mean(1, keepdims=True).sum(2, keepdims=True) / count
+        excess *= np.minimum(1, -2 * np.log1p(-2 * miscoding) / np.maximum(mean, 1e-12))
+        decay = decay + (excess[..., :-1] + excess[..., 1:]) / 2 * (place[1:] < count)
+    return map_function(cross.fraction_at_decay(decay))
+
+
+def locus_cm(draws: Sequence[Draw], cross: Cross, individuals: int, map_function: MapFunction) -> Iterator[np.ndarray]:
+    """For each draw, (strands, loci) distances from its first occupied locus, by its own crossovers."""
+    for block in _in_blocks(draws):
+        markers = occupancy(block)
+        decay = cross.decay(cross.fraction(junctions(block, individuals)[0][..., :-1] / individuals))
+        distances = np.pad(_interval_cm(decay, block, markers, cross, map_function).cumsum(2), ((0, 0), (0, 0), (1, 0)))
+        yield from np.take_along_axis(distances, np.maximum((markers > 0).cumsum(1) - 1, 0)[:, None], 2)
+
+
+def lengths(draws: Sequence[Draw], cross: Cross, map_function: MapFunction) -> np.ndarray:
+    """Of each draw, from the recombination fractions, which unlike the crossovers carry the sampling error.
+
+    Lines with several meioses are not Markov, so the gaps between occupied loci are combined before they are converted.
+    """
+    result = []
+    for block in _in_blocks(draws):
+        markers, along = occupancy(block), cross.decay(np.stack([draw.fraction for draw in block])).cumsum(2)
+        decay = np.diff(np.take_along_axis(along, _occupied_first(markers)[:, None], 2))
+        result.append(_interval_cm(decay, block, markers, cross, map_function).sum(2).mean(1))
+    return np.concatenate(result)
+
+
+def _bins(ordered: np.ndarray, width: float) -> np.ndarray:
+    """Cut sorted positions at their widest gaps until no piece is wider than `width`."""
+    gaps, starts = np.diff(ordered), np.zeros(len(ordered), int)
+    pieces = [(0, len(ordered))]
+    while pieces:
+        first, end = pieces.pop()
+        if ordered[end - 1] - ordered[first] > width:
+            cut = first + 1 + int(gaps[first : end - 1].argmax())
+            starts[cut] = 1
+            pieces += [(first, cut), (cut, end)]
+    return starts.cumsum()
+
+
+def _rising(values: np.ndarray) -> np.ndarray:
+    """Sorted and measured from the first: the mean of one parent's positions can waver where it has no crossover."""
+    return np.sort(values) - values.min()
+
+
+def summarise(
+    draws: Sequence[Draw],
+    reference: np.ndarray,
+    twins: np.ndarray,
+    cross: Cross,
+    individuals: int,
+    map_function: MapFunction,
+) -> Positions:
+    """Each marker's posterior mean position, and where on that map the middle 95% of its ranks lie.
+
+    Markers with one number in `twins` have the same calls, so their means differ only by Monte Carlo error.
+    """
+    rank, direction = ranks(draws, reference)
+    mean = np.zeros((cross.strands, len(reference)))
+    for draw, sign, along in zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True):
+        mean += (sign / len(draws) * along).take(draw.locus, 1)
+    mean = np.stack([(np.bincount(twins, strand) / np.bincount(twins))[twins] for strand in mean])
+    centre = mean.mean(0)
+    order = np.argsort(centre, kind="stable")
+    one_junction = map_function(cross.fraction(np.array(1 / individuals))) / cross.strands
+    bins = np.empty(len(order), int)
+    bins[order] = _bins(centre[order], _BIN * float(one_junction))
+    sizes = np.bincount(bins)
+    strand_cm = np.stack([_rising(np.bincount(bins, strand) / sizes)[bins] for strand in mean])
+    cm = strand_cm.mean(0)
+
+    # Markers at one locus are in no order, so each takes a random one of their ranks.
+    rng = np.random.default_rng(0)
+    for row, draw in zip(rank, draws, strict=True):
+        row += (rng.random(len(row), np.float32) - 0.5) * np.bincount(draw.locus)[draw.locus]
+    rank.sort(0)
+    limits = rank[np.clip(np.round(np.array(INTERVAL) * (len(draws) + 1)).astype(int) - 1, 0, len(draws) - 1)]
+    low, high = cm[order][np.clip(np.round(limits).astype(int), 0, len(cm) - 1)]
+    return Positions(cm, np.minimum(low, cm), np.maximum(high, cm), bins, strand_cm)

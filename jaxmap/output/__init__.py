@@ -1,1 +1,0 @@
-"""Writing that loses nothing and keeps text as text."""

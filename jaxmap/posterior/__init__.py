@@ -1,1 +1,0 @@
-"""The kept draws of a group, and every summary that is made from them. NumPy only."""

@@ -1,0 +1,1 @@
+"""Each chart, described once, for matplotlib and for the browser."""

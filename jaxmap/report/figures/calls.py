@@ -1,0 +1,149 @@
+"""The quality of the calls: graphical genotypes, figures along a group, and figures for each individual."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
+from jaxmap.report.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
+from jaxmap.report.figures.subject import Subject, labelled, sampled, spaced
+from jaxmap.results.calls import miscall_probabilities, state_probabilities
+from jaxmap.results.measures import crossovers, miscoding_rates
+
+_COLUMNS, _ROWS = 200, 200  # of the graphical genotypes
+_MARKERS = 300
+_WORST = 20  # the most miscoded markers or individuals, which every sample holds
+_INDIVIDUALS = 2000
+_BARS = 40
+_GENOTYPES = (("AA", "#3C93C9"), ("AB", "#F3E79B"), ("BB", "#E07B39"))
+_HOMOLOGUES = (("Homologue 1", _GENOTYPES[0][1]), ("Homologue 2", _GENOTYPES[2][1]))
+
+
+def _by_strand(group: Subject, probabilities: np.ndarray) -> list[np.ndarray]:
+    """From the probabilities of states to those of each strand's."""
+    if not group.evidence.is_outbred:
+        return [probabilities]
+    pairs = probabilities.reshape(2, 2, *probabilities.shape[1:])
+    return [pairs.sum(1), pairs.sum(0)]
+
+
+def _sorted_by_pattern(states: np.ndarray) -> np.ndarray:
+    """An order of the individuals in which their first crossovers make a staircase."""
+    changed = np.vstack([states != states[0], np.ones(states.shape[1], bool)])
+    return np.lexsort((states[-1], changed.argmax(0), states[0]))
+
+
+def _genotypes_of(group: Subject, strand: int, rows: np.ndarray, chosen: np.ndarray) -> Panel:
+    """Of these markers, and these of the individuals in use."""
+    evidence, part = group.evidence, group.part(rows)
+    wrong = miscall_probabilities(part, part.draws, slice(None), evidence)[:, chosen]
+    states = _by_strand(group, state_probabilities(part.draws, slice(None), evidence)[..., chosen])[strand].argmax(0)
+    keys = _HOMOLOGUES if evidence.is_outbred else [_GENOTYPES[dose] for dose in evidence.cross.doses]
+    labels, colours = zip(*keys, strict=True)
+    palette = [*colours, *(shades((colour, WHITE), 3)[1] for colour in colours), INK]
+    meanings = [*labels, *(f"{label}, imputed" for label in labels), "Probably miscoded"]
+    miscoded, order = len(meanings) - 1, _sorted_by_pattern(states)
+    codes = np.where(wrong > 0.5, miscoded, states + len(keys) * np.isnan(wrong)).T[order]
+    names, cm = group.names(rows), group.positions.cm[rows]
+    individuals = evidence.genotypes.individuals[evidence.individuals[chosen[order]]].tolist()
+    cells = Cells(codes, palette, meanings, individuals, labelled(names, cm), [*range(len(keys)), miscoded])
+    side = Axis("Individuals", len(order) - 0.5, -0.5)
+    return Panel(in_order(names, cm), side, title=group.strands[strand], cells=cells)
+
+
+def genotypes(group: Subject) -> Chart | None:
+    individuals = len(group.evidence.individuals)
+    chosen, panels = spaced(np.arange(individuals), _ROWS), []
+    caption = (
+        "The likeliest inherited genotypes, paler where the call is missing, and black where it is more likely wrong "
+        f"than right. {sampled(len(chosen), individuals, 'individuals')}, sorted by their first crossover."
+    )
+    for strand, parent in enumerate(group.strands):
+        shown = group.showing(strand)
+        if len(rows := spaced(shown, _COLUMNS)):
+            panels.append(_genotypes_of(group, strand, rows, chosen))
+            what = f"markers that show the {parent.lower()}'s meiosis" if parent else "markers"
+            caption += f" {sampled(len(rows), len(shown), what)}."
+    panels = [panel._replace(aspect=0.42 * len(panels)) for panel in panels]
+    return Chart("Graphical genotypes", caption, panels, True, len(panels)) if panels else None
+
+
+def _allele_shares(group: Subject, rows: np.ndarray) -> list[Marks]:
+    """By the inherited states, so that missing and miscoded calls play no part."""
+    evidence, part = group.evidence, group.part(rows)
+    probabilities, cm = state_probabilities(part.draws[:2], slice(None), evidence).mean(2), group.positions.cm[rows]
+    if evidence.is_outbred:
+        strands = zip(_by_strand(group, probabilities), group.strands, (RED, BLUE), strict=True)
+        lines = [(shares[0], f"{parent}'s homologue 1", colour) for shares, parent, colour in strands]
+    else:
+        states = zip(probabilities, evidence.cross.doses, strict=True)
+        lines = [(shares, _GENOTYPES[dose][0], (BLUE, GREEN, RED)[dose]) for shares, dose in states]
+    return [Marks("line", cm, 100 * shares, colour=colour, size=1.6, label=label) for shares, label, colour in lines]
+
+
+def quality(group: Subject) -> Chart:
+    error = miscoding_rates(group.posterior, group.evidence)
+    worst = np.argsort(error[group.order], kind="stable")[-_WORST:]
+    rows = group.order[np.union1d(spaced(np.arange(group.size), _MARKERS), worst)]
+    names, cm = group.names(rows), group.positions.cm[rows]
+    axis = linear("", 0, group.length, 12)._replace(along_group=True)
+
+    def dots(label: str, values: np.ndarray, least: float, *more: Marks) -> Panel:
+        marks = Marks("dots", cm, values, size=3.5 if len(rows) > 50 else 6, names=names)
+        return Panel(axis, linear(label, 0, 1.05 * np.nanmax([*values, least]), 4), [marks, *more], 0.11)
+
+    limit = -np.log10(group.significant)
+    significant = Marks("strokes", axis.start, limit, axis.end, limit, ORANGE, 1.2, "P = 0.05 over all markers")
+    surprise = -np.log10(np.maximum(group.distortion(rows), 1e-300))
+    shares = _allele_shares(group, rows)
+    panels = [
+        dots("Miscoded (%)", 100 * error[rows], 1),
+        dots("Missing (%)", 100 * (1 - group.evidence.has_call(group.posterior.markers[rows]).mean(1)), 1),
+        dots("−log10 P", surprise, limit, significant)._replace(title="Segregation distortion"),
+        Panel(axis._replace(label="Position (cM)"), linear("Inherited (%)", 0, 100, 4), shares, 0.11),
+    ]
+    with_worst = f", with the {_WORST} most miscoded" if len(rows) < group.size else ""
+    caption = (
+        f"{sampled(len(rows), group.size)}{with_worst}. P tests "
+        "each marker's calls against the ratio of the cross. Distortion over a whole stretch points to selection, and "
+        "at a lone marker to its assay."
+    )
+    return Chart("Miscoding, missing calls and distortion", caption, panels, wide=True)
+
+
+def _histogram(means: np.ndarray) -> Chart:
+    counts = np.round(means).astype(int)
+    first, width = counts.min(), int(np.ptp(counts)) // _BARS + 1
+    heights = np.bincount((counts - first) // width)
+    left = first - 0.5 + width * np.arange(len(heights))
+    bars = Marks("boxes", left + 0.06 * width, 0, left + 0.94 * width, heights)
+    x = linear("Crossovers", left[0], left[-1] + width, whole=True)
+    y = linear("Individuals", 0, heights.max(), whole=True)._replace(start=0)
+    caption = (
+        f"The mean is {means.mean():.1f}, with miscoding allowed for. An individual far to the right may be a "
+        "mixed or mislabelled sample."
+    )
+    return Chart("Crossovers per individual", caption, [Panel(x, y, [bars], 0.4)])
+
+
+def group_crossovers(group: Subject) -> Chart:
+    return _histogram(crossovers(group.posterior, group.evidence, group.x is not None))
+
+
+def genome_crossovers(groups: Sequence[Subject]) -> Chart:
+    fit = groups[0].fit
+    return _histogram(fit.individuals["crossovers"].to_numpy(float)[fit.evidence.individuals])
+
+
+def individuals(groups: Sequence[Subject]) -> Chart:
+    fit = groups[0].fit
+    table = fit.individuals.iloc[fit.evidence.individuals]
+    missing, error = 100 * table["missing"].to_numpy(float), 100 * table["error"].to_numpy(float)
+    shown = np.union1d(spaced(np.argsort(error), _INDIVIDUALS), np.argsort(error)[-_WORST:])
+    dots = Marks("dots", missing[shown], error[shown], size=4.5, names=table["id"].iloc[shown].tolist())
+    x, y = linear("Missing (%)", 0, max(missing.max(), 1)), linear("Miscoded (%)", 0, max(error.max(), 0.5))
+    median = Marks("strokes", x.start, np.median(error), x.end, np.median(error), GREY, 1, "Median")
+    caption = f"{sampled(len(shown), len(table), 'individuals in use')}. One far above the rest has poor or mixed DNA."
+    return Chart("Calls of each individual", caption, [Panel(x, y, [median, dots], 0.4)])
