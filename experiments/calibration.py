@@ -9,6 +9,7 @@ from operator import itemgetter
 import jax
 import numpy as np
 import pandas as pd
+from jaxmap.simulation.prior import KNOTS, from_prior
 
 from experiments.common import parser
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
@@ -19,7 +20,6 @@ from jaxmap.inference.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
 from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import inheritance_of, state_at
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 SHAPE = Shape(markers=8, individuals=48, loci=18)
 CHAINS, RECORDS, BATCH = 2, SHAPE.draws, 25  # a round's draws from each chain, and the data sets in one call
@@ -41,7 +41,7 @@ def run(seed, starts, groups, inheritance, thin):
 def sampled(cross, sets, rng):
     """For each data set: the truth, the draws, the evidence and the diagnostics."""
     truth, groups = from_prior(rng, cross, SHAPE, np.tile(SHAPE, (sets, 1)))
-    calls = (np.ptp(groups.evidence, axis=1) > 0).sum(2)
+    calls = (np.ptp(groups.family, axis=1) > 0).sum(2)
     start = state_at(np.zeros(SHAPE.markers), np.full(SHAPE.loci, 0.05), None, cross, SHAPE)
     states = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (sets, CHAINS, *leaf.shape)).copy(), start)
     states.locus[:] = rng.integers(SHAPE.loci, size=states.locus.shape)
@@ -82,10 +82,10 @@ def in_middle(truth, draws, rng):
     return np.mean((place > INTERVAL[0]) & (place < INTERVAL[1]))
 
 
-def scored(truth, draws, evidence, diagnostics, cross, rng):
+def scored(truth, draws, family, diagnostics, cross, rng):
     """One row of coverages, and the stated probability and truth of each claim about order."""
     reference = draws[0].locus.astype(float)
-    twins = np.unique(evidence.swapaxes(0, 1).reshape(SHAPE.markers, -1), axis=0, return_inverse=True)[1]
+    twins = np.unique(family.swapaxes(0, 1).reshape(SHAPE.markers, -1), axis=0, return_inverse=True)[1]
     positions = summarise(draws, reference, twins, cross, SHAPE.individuals, HALDANE)
     true_length, *drawn_lengths = lengths([truth, *draws], cross, HALDANE)
     miscoding = np.array([draw.miscoding for draw in draws])

@@ -11,14 +11,14 @@ from functools import partial
 
 import jax
 import numpy as np
+from jaxmap.inference.chain import RECORDS, Chain, advance, heat
 
 import jaxmap
 from experiments.common import parser, show
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference import device, warm_up
-from jaxmap.inference.chain import RECORDS, Chain, advance, heat
 from jaxmap.inference.shapes import loci_for, shapes_for
 from jaxmap.runtime.parallel import one_blas_thread
 from jaxmap.sampler.paths import draw_paths
@@ -42,12 +42,12 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 10) -> float:
 
 def warmed_chain() -> Chain:
     population, cross = jaxmap.simulate("dh", INDIVIDUALS, MARKERS, 1, error=0.02, seed=1), cross_named("dh")
-    evidence = Evidence(population.genotypes, cross, np.arange(INDIVIDUALS))
+    family = Family(population.genotypes, cross, np.arange(INDIVIDUALS))
     cm = population.truth.set_index("marker")["cM"][population.genotypes.markers].to_numpy()
-    sketch = Sketch(np.arange(MARKERS), np.zeros(MARKERS, int), cm / 50)
+    sketch = DraftGroup(np.arange(MARKERS), np.zeros(MARKERS, int), cm / 50)
     loci = loci_for(sketch, cross, INDIVIDUALS)
     (shape,) = shapes_for([MARKERS], [loci], INDIVIDUALS)
-    chain = warm_up.new_chain(warm_up.problem_of(evidence, sketch, shape, loci), np.random.SeedSequence(0), cross)
+    chain = warm_up.new_chain(warm_up.problem_of(family, sketch, shape, loci), np.random.SeedSequence(0), cross)
     for stage in warm_up.stages(cross):
         advance([chain], [chain], stage, lambda: None)
     return chain

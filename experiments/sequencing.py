@@ -58,7 +58,7 @@ def maize(yardstick: Yardstick, folder: Path) -> None:
     fit = scored(yardstick, "maize from reads", genotypes, "f2", reference)
     print("  left out:", fit.individuals.query("~used")[["id", "note"]].to_numpy().tolist(), fit.summary["reads"])
     for window in (7, 11, 15, 21):
-        count = crossovers_along_assembly(genotypes, fit.evidence.individuals, window)
+        count = crossovers_along_assembly(genotypes, fit.family.individuals, window)
         print(f"  crossovers along the assembly, in windows of {window} sites: {50 * count:.0f} cM")
     share = 2 / genotypes.reads.sum(-1).mean()
     reads = np.random.default_rng(0).binomial(genotypes.reads, share).astype(np.uint8)
@@ -73,7 +73,7 @@ def cranberry(yardstick: Yardstick, folder: Path) -> None:
     theirs = reference.merge(pd.read_csv(folder / "phase.csv"))
     table = theirs.merge(fit.map.dropna(subset="group"), on="marker", suffixes=("_theirs", ""))
     table["column"] = pd.Index(genotypes.markers).get_indexer(table["marker"])
-    scores = fit.evidence.scores(table["column"].to_numpy()).values
+    scores = fit.family.scores(table["column"].to_numpy()).values
     agree, steps, switches, verdicts = pd.Series(True, table.index), 0, 0, []
     smoothed = dict.fromkeys((3, 5, 9), 0.0)
     for parent, own_type in enumerate(("lmxll", "nnxnp")):

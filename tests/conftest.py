@@ -94,7 +94,7 @@ def enlarged(fit, groups, markers):
     names = np.array([f"S{number}_{at}" for number, places in enumerate(bp, 1) for at in places], object)
     genotypes = fit.genotypes.select(markers=np.concatenate(columns))
     genotypes = replace(genotypes, markers=names, calls=np.ascontiguousarray(genotypes.calls))
-    large = replace(fit, evidence=replace(fit.evidence, genotypes=genotypes), map=pd.DataFrame(columns=fit.map.columns))
+    large = replace(fit, evidence=replace(fit.family, genotypes=genotypes), map=pd.DataFrame(columns=fit.map.columns))
     return with_groups(large, copies, np.full(len(names), "", object))
 
 

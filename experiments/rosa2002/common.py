@@ -3,6 +3,7 @@
 from string import ascii_uppercase
 
 import numpy as np
+from jaxmap.inference.rosa.team import Team, pinned_group
 
 from jaxmap.api.job import USUAL_CHAINS
 from jaxmap.api.rosa import fit_rosa
@@ -10,7 +11,6 @@ from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.genotypes import AA, BB, Genotypes
 from jaxmap.inference.orders import numbered_orders
 from jaxmap.inference.rosa.prior import RosaPrior, tabulated
-from jaxmap.inference.rosa.team import Team, pinned_group
 
 EXAMPLE_1 = (0.09, 0.11, 0.05, 0.14)
 EXAMPLE_2 = (0.05, 0.18, 0.02, 0.07)

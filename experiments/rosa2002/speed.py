@@ -9,6 +9,7 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxmap.inference.rosa.team import joined
 
 from experiments.common import show
 from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, simulated, team_for
@@ -16,7 +17,6 @@ from jaxmap.inference import device
 from jaxmap.inference.convergence import r_hat_and_ess
 from jaxmap.inference.orders import numbered_orders
 from jaxmap.inference.rosa.sampling import lengths_of
-from jaxmap.inference.rosa.team import joined
 from jaxmap.sampler import pinned
 
 CASES = {

@@ -52,7 +52,7 @@ def anchored(fit: Fit, anchors: pd.DataFrame) -> Fit:
     spare = unused_names(taken | {group.name for group in unnamed})
     unnamed = [group._replace(name=next(spare)) if group.name in taken else group for group in unnamed]
     notes = []
-    if lacking := [group.name for group in unnamed if not fit.on_x[group.posterior.markers].any()]:
+    if lacking := [group.name for group in unnamed if not fit.family.on_x[group.posterior.markers].any()]:
         notes.append(f"No chromosome has most of the anchors of: {', '.join(lacking)}.")
     if unturned:
         notes.append(f"The anchors do not show the direction of: {', '.join(sorted(unturned, key=natural))}.")

@@ -9,91 +9,93 @@ from typing import Any
 import numpy as np
 
 from jaxmap.api.fit import Fit
-from jaxmap.genetics import codings
 from jaxmap.genetics.crosses import MAP_FUNCTIONS
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
+from jaxmap.genetics.miscoding import chance_of_random
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.sexes import sexes
-from jaxmap.grouping.outline import Draft
+from jaxmap.grouping.draft import Draft
 from jaxmap.inference.parents import measured
 from jaxmap.inference.positions import Positions, summarise
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.results.restating import as_inherited
 from jaxmap.results.sex import sex_linkage
 from jaxmap.results.summary import summary
-from jaxmap.results.tables import haplotypes_table, individuals_table, map_table
+from jaxmap.results.tables import haplotype_tables, individuals_table, map_table
 from jaxmap.runtime.parallel import in_parallel
 
-SEX_CHROMOSOME = "the sex chromosome"  # begins a remark on a group
-_MISFIT = 0.7  # of the miscoding rate of random calls
+_MISFIT = 0.7  # the share of random calls from which a marker says too little of its place
+_SURE_PHASE = 0.95
 
 
 def without_misfits(draft: Draft, posteriors: list[GroupPosterior], kept: np.ndarray) -> list[GroupPosterior]:
     """Leave out markers that agree with their best place little more often than random calls would."""
     result = []
     for posterior in posteriors:
-        at_random = 1 - 1 / draft.evidence.classes(posterior.markers)
-        fits = (posterior.error < _MISFIT * at_random) | kept[posterior.markers]
+        at_random = chance_of_random(posterior.error, draft.family.genotype_counts(posterior.markers))
+        fits = (at_random < _MISFIT) | kept[posterior.markers]
         if fits.all() or fits.sum() < 2:
             result.append(posterior)
         else:
-            draft.marker_notes[posterior.markers[~fits]] = "fits nowhere"
+            draft.marker_notes[posterior.markers[~fits]] = MarkerNote.FITS_NOWHERE
             result.append(posterior.only(fits))
     return result
 
 
-def _labelled(draft: Draft, posteriors: Sequence[GroupPosterior]) -> tuple[np.ndarray, list[GroupPosterior]]:
-    """The notes of markers and groups, with what is special about the placed ones."""
-    evidence, notes, labelled = draft.evidence, draft.marker_notes.copy(), list(posteriors)
-    if evidence.read_model is not None:
-        notes[evidence.read_model.collapsed & (notes == "")] = "collapsed with a second locus, which is allowed for"
-    if not evidence.is_outbred:
-        return notes, labelled
-    recorded = sexes(evidence.genotypes)[evidence.individuals]
-    for number, group in enumerate(posteriors):
-        one_copy = codings.HEMIZYGOUS[group.coding]
-        for parent, name in enumerate(("mother", "father")):
-            notes[group.markers[one_copy[:, parent]]] = f"null allele in the {name}"
-        if (sex := sex_linkage(group, recorded)) is not None:
-            notes[group.markers[sex.linked]] = f"sex-linked ({sex.system})"
-            notes[group.markers[sex.linked & one_copy.any(1)]] += ", hemizygous"
-            remark = f"{SEX_CHROMOSOME} ({sex.system}), with {sex.linked.sum():,} sex-linked markers"
-            labelled[number] = replace(group, note="; ".join(filter(None, (group.note, remark))))
-    return notes, labelled
+def _labelled(family: Family, group: GroupPosterior, notes: np.ndarray) -> GroupPosterior:
+    """Writes in `notes` what is special about the group's markers, and returns it with what is special about it."""
+    own = np.where(group.coding_probability < _SURE_PHASE, MarkerNote.PHASE_IN_DOUBT, MarkerNote.NONE)
+    if family.errors.read_model is not None:
+        own[family.errors.read_model.collapsed[group.markers]] = MarkerNote.COLLAPSED
+    one_copy = family.alleles.hemizygous[group.coding]
+    for lacks, note in zip(one_copy.T, (MarkerNote.NULL_IN_MOTHER, MarkerNote.NULL_IN_FATHER), strict=False):
+        own[lacks] = note
+    if family.cross.is_outbred and (sex := sex_linkage(group, sexes(family.genotypes)[family.individuals])):
+        own[sex.linked] = MarkerNote[f"{sex.system}_LINKED"]
+        own[sex.linked & one_copy.any(1)] = MarkerNote[f"{sex.system}_HEMIZYGOUS"]
+        remark = Note(Reason.SEX_CHROMOSOME, {"system": sex.system, "linked": int(sex.linked.sum())})
+        group = replace(group, notes=(*group.notes, remark))
+    notes[group.markers] = own
+    return group
 
 
 def tabulated(
-    evidence: Evidence,
+    family: Family,
     groups: list[MappedGroup],
     marker_notes: np.ndarray,
-    individual_notes: dict[int, str],
+    individual_notes: dict[int, Note],
     settings: dict[str, Any],
 ) -> Fit:
     """These groups with their tables and summary."""
-    markers = map_table(evidence, groups, marker_notes, bool(settings.get("fixed_order")))
-    individuals = individuals_table(evidence, groups, individual_notes)
-    further = {"haplotypes": haplotypes_table(evidence, groups, markers)} if evidence.is_outbred else {}
-    totals = summary(evidence, groups, markers, individuals, settings)
-    return Fit(markers, individuals, totals, evidence, groups, further)
+    markers = map_table(family, groups, marker_notes, bool(settings.get("fixed_order")))
+    individuals = individuals_table(family, groups, individual_notes)
+    totals, further = (
+        summary(family, groups, markers, individual_notes, settings),
+        haplotype_tables(family, groups, markers),
+    )
+    return Fit(markers, individuals, totals, [family], groups, marker_notes, individual_notes, further)
 
 
-def _positions(posterior: GroupPosterior, evidence: Evidence, settings: dict[str, Any]) -> Positions:
+def _positions(posterior: GroupPosterior, family: Family, settings: dict[str, Any]) -> Positions:
     if settings.get("fixed_order"):  # which may put other markers between two with the same calls
         twins = np.arange(len(posterior.markers))
     else:
-        twins = np.unique(evidence.twins[posterior.markers], return_inverse=True)[1]
-    draws, map_function = measured(posterior.draws, posterior, evidence), MAP_FUNCTIONS[settings["map_function"]]
-    return summarise(draws, posterior.reference, twins, evidence.cross, len(evidence.individuals), map_function)
+        twins = np.unique(family.twins[posterior.markers], return_inverse=True)[1]
+    draws, map_function = measured(posterior.draws, posterior, family), MAP_FUNCTIONS[settings["map_function"]]
+    return summarise(draws, posterior.reference, twins, map_function)
 
 
 def assemble(
     draft: Draft, posteriors: Sequence[GroupPosterior], settings: dict[str, Any], names: Sequence[str] = ()
 ) -> Fit:
     """Summarise each group and make the tables. Groups are LG1, LG2 and so on, unless `names` are given."""
-    notes, posteriors = _labelled(draft, posteriors)
+    (family, posteriors), notes = as_inherited(draft.family, posteriors), draft.marker_notes.copy()
+    posteriors = [_labelled(family, posterior, notes) for posterior in posteriors]
     names = names or [f"LG{number + 1}" for number in range(len(posteriors))]
-    positions = in_parallel(lambda posterior: _positions(posterior, draft.evidence, settings), posteriors)
+    positions = in_parallel(lambda posterior: _positions(posterior, family, settings), posteriors)
     groups = list(map(MappedGroup, names, posteriors, positions))
-    fit = tabulated(draft.evidence, groups, notes, draft.individual_notes, settings)
+    fit = tabulated(family, groups, notes, draft.individual_notes, settings)
     for entry, neighbour in zip(fit.summary["groups"], draft.neighbours, strict=False):
         if neighbour is not None:
             lod, r = round(neighbour.lod, 1), round(neighbour.correlation, 2)

@@ -10,24 +10,22 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.api import editing
-from jaxmap.api.assemble import SEX_CHROMOSOME
 from jaxmap.api.fit import Fit
 from jaxmap.api.job import FEWEST_INDIVIDUALS, named, seed_words
 from jaxmap.api.locating import locate
-from jaxmap.api.mapping import map_draft, map_x
+from jaxmap.api.mapping import map_draft
 from jaxmap.errors import InputError
+from jaxmap.genetics.notes import MarkerNote, Note, Reason, marker_words
+from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.given import pinned
 from jaxmap.grouping.joining import joined
-from jaxmap.grouping.outline import Draft
-from jaxmap.grouping.sketch import Sketch
-from jaxmap.inference.x_chromosome import XModel, x_model
 from jaxmap.results.assembly.comparison import with_comparison
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.progress import Progress
 
 Names = str | Collection[str]
 Cut = float | str
-_DROPPED = "dropped by the user"
+_DROPPED = Note(Reason.DROPPED)
 _IN_BIN = 1e-9  # a step of position that keeps the order within a bin, and is no distance
 
 
@@ -36,58 +34,58 @@ def _listed(names: Any) -> list[Any]:
 
 
 class _Edits:
-    """The groups by name, each as a sketch of its present map, and which of them must be sampled again."""
+    """The groups by name, each as a draft of its present map, and which of them must be sampled again."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, self.evidence = fit, fit.evidence
+        self.fit, self.family = fit, fit.family
         self.fixed = fit.fixed_order
-        self.decay_per_cm = float(fit.evidence.cross.decay(np.array(0.001))) / 0.1  # as r = 0.001 is 0.1 cM
-        self.sketches = {group.name: self.sketch(group) for group in fit.groups}
+        self.decay_per_cm = float(fit.family.cross.decay(np.array(0.001))) / 0.1  # as r = 0.001 is 0.1 cM
+        self.drafts = {group.name: self.draft(group) for group in fit.groups}
         self.unchanged = {group.name: group for group in fit.groups}
-        self.notes, self.unused = editing.marker_notes(fit), editing.individual_notes(fit)
+        self.notes, self.unused = fit.marker_notes.copy(), dict(fit.individual_notes)
 
-    def sketch(self, group: MappedGroup) -> Sketch:
+    def draft(self, group: MappedGroup) -> DraftGroup:
         posterior = group.posterior
         within_bin = _IN_BIN * posterior.reference.argsort().argsort()
         position = group.positions.cm * self.decay_per_cm + within_bin
         # Sex linkage is found afresh whenever a group is sampled.
-        note = "; ".join(part for part in posterior.note.split("; ") if not part.startswith(SEX_CHROMOSOME))
-        return Sketch(posterior.markers, posterior.coding, position, note)
+        notes = tuple(note for note in posterior.notes if note.reason is not Reason.SEX_CHROMOSOME)
+        return DraftGroup(posterior.markers, posterior.coding, position, notes)
 
-    def existing(self, name: str, verb: str) -> Sketch:
-        if name not in self.sketches:
-            raise InputError(f"There is no group {name!r} to {verb}. The groups are {', '.join(self.sketches)}.")
-        return self.sketches[name]
+    def existing(self, name: str, verb: str) -> DraftGroup:
+        if name not in self.drafts:
+            raise InputError(f"There is no group {name!r} to {verb}. The groups are {', '.join(self.drafts)}.")
+        return self.drafts[name]
 
-    def put(self, name: str, sketches: dict[str, Sketch]) -> None:
+    def put(self, name: str, drafts: dict[str, DraftGroup]) -> None:
         """These take the place of the group `name`."""
-        if taken := set(sketches) & (set(self.sketches) - {name}):
+        if taken := set(drafts) & (set(self.drafts) - {name}):
             raise InputError(f"A group is already named {taken.pop()!r}. Rename it first.")
-        places = [sketches if old == name else {old: sketch} for old, sketch in self.sketches.items()]
-        self.sketches = {new: sketch for place in places for new, sketch in place.items()}
+        places = [drafts if old == name else {old: draft} for old, draft in self.drafts.items()]
+        self.drafts = {new: draft for place in places for new, draft in place.items()}
         self.unchanged.pop(name, None)
 
     def choose_individuals(self, dropped: np.ndarray, kept: np.ndarray) -> None:
-        used = np.isin(np.arange(len(kept)), self.evidence.individuals)
+        used = np.isin(np.arange(len(kept)), self.family.individuals)
         rows = np.flatnonzero((used | kept) & ~dropped)
         if len(rows) < FEWEST_INDIVIDUALS:
             raise InputError(f"Only {len(rows)} individuals would be left, and a map needs {FEWEST_INDIVIDUALS}.")
         self.unused = {row: note for row, note in self.unused.items() if not (kept[row] and note == _DROPPED)}
         self.unused |= dict.fromkeys(np.flatnonzero(dropped).tolist(), _DROPPED)
-        if not np.array_equal(rows, self.evidence.individuals):
-            self.evidence, self.unchanged = replace(self.evidence, individuals=rows), {}
+        if not np.array_equal(rows, self.family.individuals):
+            self.family, self.unchanged = replace(self.family, individuals=rows), {}
 
     def add(self, markers: np.ndarray, is_x: bool) -> None:
         """Each to the group that it fits best, on X or off it."""
         fit = self.fit
-        homes = [group for group in fit.groups if fit.on_x[group.posterior.markers].any() == is_x]
+        homes = [group for group in fit.groups if fit.family.on_x[group.posterior.markers].any() == is_x]
         if not homes:
-            name = fit.genotypes.markers[markers[0]]
-            raise InputError(f"Cannot keep {name!r}, as the map has no group for it: {self.notes[markers[0]]}.")
-        found = locate(fit.evidence, homes, markers)
+            name, why = fit.genotypes.markers[markers[0]], marker_words(self.notes[markers[0]], fit.cross)
+            raise InputError(f"Cannot keep {name!r}, as the map has no group for it: {why}.")
+        found = locate(fit.family.at(markers), homes, markers)
         for number in np.unique(found.group):
             name, own = homes[number].name, found.group == number
-            old = self.sketches[name]
+            old = self.drafts[name]
             new = old._replace(
                 markers=np.r_[old.markers, markers[own]],
                 coding=np.r_[old.coding, found.coding[own]],
@@ -96,21 +94,21 @@ class _Edits:
             self.put(name, {name: new})
 
     def choose_markers(self, dropped: np.ndarray, kept: np.ndarray) -> None:
-        placed = [marker for sketch in self.sketches.values() for marker in sketch.markers[kept[sketch.markers]]]
+        placed = [marker for draft in self.drafts.values() for marker in draft.markers[kept[draft.markers]]]
         added = np.setdiff1d(np.flatnonzero(kept), placed)
         if len(added) and not self.fit.groups:
             raise InputError("The map has no group to keep markers in. Build it again with --keep-markers.")
-        on_x = self.fit.on_x[added]
+        on_x = self.fit.family.on_x[added]
         for is_x in np.unique(on_x):
             self.add(added[on_x == is_x], is_x)
-        self.notes[added], self.notes[dropped] = "", _DROPPED
-        for name, sketch in self.sketches.copy().items():
-            if dropped[sketch.markers].any():
-                self.put(name, {name: sketch.rows(~dropped[sketch.markers])})
+        self.notes[added], self.notes[dropped] = MarkerNote.NONE, MarkerNote.DROPPED
+        for name, draft in self.drafts.copy().items():
+            if dropped[draft.markers].any():
+                self.put(name, {name: draft.rows(~dropped[draft.markers])})
 
     def split(self, name: str, cuts: list[Cut]) -> None:
-        sketch = self.existing(name, "split")
-        at = pd.Series(sketch.position, pd.Index(self.fit.genotypes.markers[sketch.markers], dtype=object))
+        draft = self.existing(name, "split")
+        at = pd.Series(draft.position, pd.Index(self.fit.genotypes.markers[draft.markers], dtype=object))
 
         def position(cut: Cut) -> float:
             if isinstance(cut, str) and cut in at.index:
@@ -122,44 +120,38 @@ class _Edits:
                     f"Cannot split {name} at {cut!r}. Give a position in cM, or one of its markers."
                 ) from None
 
-        piece = np.searchsorted(sorted(map(position, cuts)), sketch.position)
+        piece = np.searchsorted(sorted(map(position, cuts)), draft.position)
         if np.bincount(piece, minlength=len(cuts) + 1).min() < 2:
             raise InputError(
                 f"Cannot split {name} at {', '.join(map(str, cuts))}: a piece would have under two markers. The group "
-                f"runs from 0 to {sketch.position.max() / self.decay_per_cm:.1f} cM. To remove one marker, drop it."
+                f"runs from 0 to {draft.position.max() / self.decay_per_cm:.1f} cM. To remove one marker, drop it."
             )
-        self.put(name, {f"{name}.{part + 1}": sketch.rows(piece == part) for part in range(len(cuts) + 1)})
+        self.put(name, {f"{name}.{part + 1}": draft.rows(piece == part) for part in range(len(cuts) + 1)})
 
     def join(self, names: list[str]) -> None:
         if len(set(names)) < max(len(names), 2):
             raise InputError(f"Cannot join {', '.join(names)}. Name two or more different groups.")
-        sketches = [sketch for name in names if len((sketch := self.existing(name, "join")).markers)]
-        if len({self.fit.on_x[sketch.markers].any() for sketch in sketches}) > 1:
+        drafts = [draft for name in names if len((draft := self.existing(name, "join")).markers)]
+        if len({self.fit.family.on_x[draft.markers].any() for draft in drafts}) > 1:
             raise InputError(f"Cannot join {', '.join(names)}: the X chromosome is not inherited as an autosome is.")
         for name in names[1:]:
             self.put(name, {})
-        self.put(names[0], {names[0]: joined(self.evidence, sketches)} if sketches else {})
+        self.put(names[0], {names[0]: joined(self.family.at(drafts[0].markers), drafts)} if drafts else {})
 
     def sampled(self, kept: np.ndarray, settings: dict[str, Any], bar: Progress) -> dict[str, MappedGroup]:
         """All the groups, in order."""
-        groups, autosomes = dict(self.unchanged), {}
-        for name, sketch in self.sketches.items():
-            if name in groups:
-                continue
-            sketch = pinned(sketch, np.argsort(sketch.position)) if self.fixed else sketch
-            if len(sketch.markers) < 2:
-                self.notes[sketch.markers] = "the last of its group"
-            elif not self.fit.on_x[sketch.markers].any():
-                autosomes[name] = sketch
-            elif isinstance(model := x_model(self.evidence, sketch.markers), XModel):
-                own = sketch._replace(markers=np.arange(len(sketch.markers)), coding=sketch.coding ^ model.swapped)
-                groups[name] = map_x(model, own, name, kept, settings, self.notes, bar)
-            else:
-                self.notes[sketch.markers] = model
-        if autosomes:
-            draft = Draft(self.evidence, list(autosomes.values()), self.notes, self.unused)
-            groups |= {group.name: group for group in map_draft(draft, list(autosomes), kept, settings, bar).groups}
-        return {name: groups[name] for name in self.sketches if name in groups}
+        groups, changed = dict(self.unchanged), {}
+        for name, draft in self.drafts.items():
+            if name not in groups and len(draft.markers) < 2:
+                self.notes[draft.markers] = MarkerNote.LAST_OF_GROUP
+            elif name not in groups:
+                changed[name] = pinned(draft, np.argsort(draft.position)) if self.fixed else draft
+        if changed:
+            whole = Draft(self.family, list(changed.values()), self.notes, self.unused)
+            fit = map_draft(whole, list(changed), kept, settings, bar)
+            self.family, self.notes = fit.family, fit.marker_notes
+            groups |= {group.name: group for group in fit.groups}
+        return {name: groups[name] for name in self.drafts if name in groups}
 
 
 def _masks(names: np.ndarray, dropped: Names, kept: Names, what: str, source: str) -> tuple[np.ndarray, np.ndarray]:
@@ -170,7 +162,7 @@ def _masks(names: np.ndarray, dropped: Names, kept: Names, what: str, source: st
 
 
 def _new_names(edits: _Edits, rename: Mapping[str, str]) -> dict[str, str]:
-    names = {name: name for name in edits.sketches}
+    names = {name: name for name in edits.drafts}
     for old, new in rename.items():
         edits.existing(str(old), "rename")
         names[str(old)] = str(new).strip()
@@ -231,7 +223,7 @@ def curate(
         (editing.mirrored(group) if name in turned else group)._replace(name=new_names[name])
         for name, group in groups.items()
     ]
-    result = editing.with_groups(replace(fit, evidence=edits.evidence), final, edits.notes, edits.unused)
+    result = editing.with_groups(replace(fit, families=[edits.family]), final, edits.notes, edits.unused)
     again = [new_names[name] for name in groups if name not in edits.unchanged]
     history = [*fit.summary.get("curations", []), {"key": settings["key"], "sampled_again": again}]
     return with_comparison(replace(result, summary=result.summary | {"curations": history}))

@@ -6,36 +6,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from jaxmap.api.assemble import tabulated
 from jaxmap.api.fit import Fit
+from jaxmap.genetics.notes import Note
 from jaxmap.results.estimate import MappedGroup
-
-
-def marker_notes(fit: Fit) -> np.ndarray:
-    """For each column of the genotypes, its note in the map."""
-    notes = pd.Series(fit.map["note"].to_numpy(object), pd.Index(fit.map["marker"], dtype=object))
-    return notes.reindex(fit.genotypes.markers, fill_value="").to_numpy(object, copy=True)
-
-
-def individual_notes(fit: Fit) -> dict[int, str]:
-    return {row: note for row, note in enumerate(fit.individuals["note"]) if note}
 
 
 def with_notes(fit: Fit, notes: Iterable[str]) -> Fit:
     merged = tuple(dict.fromkeys((*fit.genotypes.notes, *notes)))
-    evidence = replace(fit.evidence, genotypes=replace(fit.genotypes, notes=merged))
-    return replace(fit, evidence=evidence, summary=fit.summary | {"notes": list(merged)})
+    family = replace(fit.family, genotypes=replace(fit.genotypes, notes=merged))
+    return replace(fit, families=[family], summary=fit.summary | {"notes": list(merged)})
 
 
 def mirrored(group: MappedGroup) -> MappedGroup:
     """Measured from its other end."""
     name, posterior, old = group
     end = group.length
-    strand_cm = old.strand_cm.max(1, keepdims=True) - old.strand_cm
+    by_map = old.by_map.max(1, keepdims=True) - old.by_map
     positions = old._replace(
-        cm=end - old.cm, low=end - old.high, high=end - old.low, bin=old.bin.max() - old.bin, strand_cm=strand_cm
+        cm=end - old.cm, low=end - old.high, high=end - old.low, bin=old.bin.max() - old.bin, by_map=by_map
     )
     return MappedGroup(name, replace(posterior, reference=-posterior.reference), positions)
 
@@ -53,12 +43,12 @@ def _keep_neighbours(old: Fit, new: Fit) -> None:
 
 
 def with_groups(
-    fit: Fit, groups: Sequence[MappedGroup], notes: np.ndarray | None = None, unused: dict[int, str] | None = None
+    fit: Fit, groups: Sequence[MappedGroup], notes: np.ndarray | None = None, unused: dict[int, Note] | None = None
 ) -> Fit:
     """With these groups, and its tables made again, less the comparison. The notes stay unless given."""
-    notes = marker_notes(fit) if notes is None else notes
-    unused = individual_notes(fit) if unused is None else unused
-    new = tabulated(fit.evidence, list(groups), notes, unused, fit.summary["settings"])
+    notes = fit.marker_notes if notes is None else notes
+    unused = fit.individual_notes if unused is None else unused
+    new = tabulated(fit.family, list(groups), notes, unused, fit.summary["settings"])
     _keep_neighbours(fit, new)
     earlier = {name: value for name, value in fit.summary.items() if name != "assembly"}
     return replace(new, summary=earlier | new.summary)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,12 +27,25 @@ USUAL_CHAINS = {"loci": 2, "rosa": 4}  # of each model
 _MOST_CHAINS = 64
 
 
+def _refuse_tracers(*arguments: Any) -> None:
+    if "jax" not in sys.modules:  # then nothing is being traced, and the import can wait
+        return
+    import jax
+
+    if any(isinstance(argument, jax.core.Tracer) for argument in arguments):
+        raise InputError(
+            "A fit cannot run under jax.jit or jax.vmap, since the data decide its groups and shapes; it compiles "
+            "its own sampler. For many data sets use jaxmap.fit_many, and for a pure function of one group jaxmap.step."
+        )
+
+
 def seed_words(key: Any) -> list[int]:
     """The bits of a typed or legacy JAX key. An integer stands for `jax.random.key` of it."""
     if isinstance(key, int | np.integer) and not isinstance(key, bool):
         return [int(key) >> 32 & 0xFFFFFFFF, int(key) & 0xFFFFFFFF]
     import jax
 
+    _refuse_tracers(key)
     if isinstance(key, jax.Array) and jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key):
         key = jax.random.key_data(key)
     bits = np.asarray(key)
@@ -116,6 +130,7 @@ class Job(NamedTuple):
 
 
 def job_of(M: Any, key: Any, options: Options) -> Job:
+    _refuse_tracers(M, options.reads, options.likelihoods)
     seed = seed_words(key)
     given = as_genotypes(
         M,

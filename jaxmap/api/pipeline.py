@@ -9,17 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from jaxmap.api.anchors import anchored
 from jaxmap.api.fit import Fit
 from jaxmap.api.job import Job, Kept, Options, job_of
-from jaxmap.api.mapping import map_draft, with_x
+from jaxmap.api.mapping import map_draft
 from jaxmap.formats.marker_table import Table
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.given import guided_outline
+from jaxmap.genetics.family import family_of
+from jaxmap.grouping.given import guided_draft
 from jaxmap.grouping.guide import Given
-from jaxmap.inference.x_chromosome import on_x
 from jaxmap.results.assembly.comparison import with_comparison
 from jaxmap.runtime.checkpoint import Checkpoint
 from jaxmap.runtime.memory import check_memory, needed_to_group
@@ -68,7 +65,7 @@ def fit(
         reads: (individuals, markers, 2) counts of the two alleles, in place of calls.
         likelihoods: (individuals, markers, 3) likelihoods of AA, AB and BB, in place of calls.
         map_function: "haldane" or "kosambi".
-        expected_groups: A hint that settles doubtful joins. It never overrules clear evidence.
+        expected_groups: A hint that settles doubtful joins. It never overrules clear family.
         groups: Linkage groups to keep: a table (a path or DataFrame) of marker and group, or True for those of `M`.
         order: Likewise, an order to keep, so that only the distances are estimated.
         anchors: Likewise, known positions that name and turn the groups.
@@ -158,8 +155,6 @@ def _fit_loci(job: Job, bar: Progress) -> Fit:
     )
     bar.stage("grouping")
     import_meanwhile("jaxmap.inference.run", "numpyro.diagnostics")
-    evidence = Evidence(job.genotypes, job.cross, np.arange(len(job.genotypes.individuals)))
-    aside, expected = on_x(job.genotypes, job.cross), job.settings["expected_groups"]
-    draft, names = guided_outline(evidence, job.guide, aside, job.kept_individuals, job.kept_markers, expected)
-    autosomes = map_draft(draft, names, job.kept_markers, job.settings, bar)
-    return with_x(autosomes, job.guide, job.kept_markers, bar)
+    family, expected = family_of(job.genotypes, job.cross), job.settings["expected_groups"]
+    draft, names = guided_draft(family, job.guide, job.kept_individuals, job.kept_markers, expected)
+    return map_draft(draft, names, job.kept_markers, job.settings, bar)

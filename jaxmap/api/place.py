@@ -8,22 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.api.editing import marker_notes, with_groups, with_notes
+from jaxmap.api.editing import with_groups, with_notes
 from jaxmap.api.fit import Fit
 from jaxmap.api.job import seed_words
-from jaxmap.api.locating import follow_draws, locate
+from jaxmap.api.locating import Located, by_inheritance, locate, occupied_loci
 from jaxmap.errors import InputError
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.formats.marker_table import known_positions
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import Genotypes
-from jaxmap.grouping.given import UNORDERED, widened
+from jaxmap.genetics.notes import MarkerNote, marker_notes
+from jaxmap.grouping.draft import SAMPLED_MARKERS
+from jaxmap.inference.draws import Draw, junctions
 from jaxmap.inference.positions import INTERVAL, Positions
+from jaxmap.inference.shapes import SHORT_ROW
 from jaxmap.results.assembly.comparison import with_comparison
 from jaxmap.results.estimate import MappedGroup
 
-_MANY_MARKERS, _DRAWS_FOR_MANY = 2048, 24  # for each group, and from each chain
+_GRID = (64, 768)  # the fewest and the most points of each of its halves
 _FEWEST_SHARED = 10  # individuals
 _BIN_CM = 10  # over the number of individuals: a tenth of a crossover
 
@@ -89,33 +92,59 @@ def _among(old: Positions, sampled: np.ndarray, width: float) -> Positions:
     nearest = steps[np.searchsorted((steps[1:] + steps[:-1]) / 2, mean)]
     cm = np.where(abs(mean - nearest) <= width, nearest, np.round(mean / width) * width)
     low, high = np.quantile(sampled, INTERVAL, 0, method="nearest")
-    strand_cm = np.stack([np.interp(cm, steps, strand[first]) for strand in old.strand_cm])
+    by_map = np.stack([np.interp(cm, steps, strand[first]) for strand in old.by_map])
     return old._replace(
         cm=np.r_[old.cm, cm],
         low=np.r_[old.low, np.minimum(low, cm)],
         high=np.r_[old.high, np.maximum(high, cm)],
         bin=np.unique(np.r_[old.cm, cm], return_inverse=True)[1],
-        strand_cm=np.hstack([old.strand_cm, strand_cm]),
+        by_map=np.hstack([old.by_map, by_map]),
     )
 
 
+def _grid(group: MappedGroup) -> np.ndarray:
+    """The cM at which a new marker may lie: half of them evenly spaced, and half where the map's own markers are."""
+    levels = np.linspace(0, 1, int(np.clip(junctions(group.posterior.draws[-1:])[1].sum(), *_GRID)))
+    return np.sort(np.r_[levels * group.length, np.quantile(group.positions.cm, levels, method="nearest")])
+
+
+def _on_grid(
+    group: MappedGroup, draw: Draw, grid: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A draw's (grid, individuals) states, with each crossover anywhere between its markers; and its nearest loci."""
+    loci, cm = occupied_loci(group, draw)
+    place = np.interp(grid, cm, np.arange(len(cm)))
+    between, which = np.unique(place.astype(int), return_inverse=True)
+    beyond = (place % 1)[:, None] > rng.random((len(between), draw.individuals))[which]
+    sides = draw.states()[loci[np.minimum(place.astype(int) + np.arange(2)[:, None], len(loci) - 1)]]
+    return np.where(beyond, sides[1], sides[0]), loci[place.round().astype(int)]
+
+
 def _extended(
-    evidence: Evidence, group: MappedGroup, markers: np.ndarray, coding: np.ndarray, rng: np.random.Generator
+    family: Family, group: MappedGroup, markers: np.ndarray, found: Located, rng: np.random.Generator
 ) -> MappedGroup:
-    group = group.thinned(_DRAWS_FOR_MANY) if len(markers) > _MANY_MARKERS else group
-    old = group.posterior
-    loci, sampled, error = follow_draws(evidence, group, markers, coding, rng)
-    positions = _among(group.positions, sampled, _BIN_CM / len(evidence.individuals))
+    from jaxmap.inference.remaining import DRAWS, place_remaining
+
+    group = group.thinned(DRAWS) if len(markers) > SAMPLED_MARKERS else group
+    old, grid = group.posterior, _grid(group)
+    paths, nearest = map(np.array, zip(*(_on_grid(group, draw, grid, rng) for draw in old.draws), strict=True))
+    starts = np.tile(np.searchsorted(grid, found.cm).clip(max=len(grid) - 1), (old.chains, 1))
+    by_chain = paths.reshape(old.chains, -1, *paths.shape[1:])
+    points, error = place_remaining(
+        family.at(markers), markers, found.coding, starts, by_chain, old.draws[0].miscoding, rng, window=SHORT_ROW
+    )
+    positions = _among(group.positions, grid[points], _BIN_CM / len(family.individuals))
     reference = np.interp(positions.cm[-len(markers) :], np.sort(group.positions.cm), np.sort(old.reference))
     posterior = replace(
         old,
         markers=np.r_[old.markers, markers],
-        coding=np.r_[old.coding, coding],
+        coding=np.r_[old.coding, found.coding],
+        coding_probability=np.r_[old.coding_probability, np.full(len(markers), np.nan)],
         reference=np.r_[old.reference, reference],
         error=np.r_[old.error, error],
         draws=[
-            draw._replace(locus=np.r_[draw.locus, locus.astype(draw.locus.dtype)])
-            for draw, locus in zip(old.draws, loci, strict=True)
+            draw._replace(locus=np.r_[draw.locus, loci[own].astype(draw.locus.dtype)])
+            for draw, loci, own in zip(old.draws, nearest, points, strict=True)
         ],
     )
     return MappedGroup(group.name, posterior, positions)
@@ -135,9 +164,9 @@ def place(fit: Fit, M: Any, key: Any = 0, *, missing: Any = None) -> Fit:
     given = as_genotypes(M, cross=fit.cross, missing=missing)
     if not fit.groups:
         raise InputError(f"The map of {old.source} has no groups to place markers on. Build one map from all markers.")
-    known, notes = pd.Index(given.markers, dtype=object).isin(old.markers), marker_notes(fit)
-    markers = np.flatnonzero((notes == UNORDERED) & pd.Index(old.markers, dtype=object).isin(given.markers))
-    evidence, skipped = fit.evidence, known.sum() - len(markers)
+    known, notes = pd.Index(given.markers, dtype=object).isin(old.markers), fit.marker_notes.copy()
+    markers = np.flatnonzero((notes == MarkerNote.UNORDERED) & pd.Index(old.markers, dtype=object).isin(given.markers))
+    family, skipped = fit.family, known.sum() - len(markers)
     if skipped == len(known):
         raise InputError(
             f"{given.source} has no marker that the map lacks: it already lists {given.markers[0]!r} and the rest. "
@@ -148,17 +177,23 @@ def place(fit: Fit, M: Any, key: Any = 0, *, missing: Any = None) -> Fit:
         new, matching = _for_individuals(given.select(markers=~known), old)
         new, _ = resolve_cross(new, fit.cross)
         remarks += [*new.notes, *matching]
-        evidence = widened(evidence, _side_by_side(old, new), np.arange(len(old.markers)))
+        both = _side_by_side(old, new)
+        family = replace(
+            family, genotypes=both, errors=family.errors.widened(np.arange(len(old.markers)), len(both.markers))
+        )
         markers = np.r_[markers, len(notes) + np.arange(len(new.markers))]
-        notes = np.r_[notes, np.full(len(new.markers), "", object)]
+        notes = np.r_[notes, marker_notes(len(new.markers))]
 
-    found = locate(evidence, fit.groups, markers)
-    groups = []
-    for number, group in enumerate(fit.groups):
-        own = np.flatnonzero(found.linked & (found.group == number))
-        own = own[np.argsort(found.cm[own], kind="stable")]
-        groups.append(_extended(evidence, group, markers[own], found.coding[own], rng) if len(own) else group)
-    called = evidence.genotypes.calls.take(markers, 1).any(0)
-    notes[markers] = np.select([found.linked, called], ["", "not linked to the map"], "empty")
-    remarks.append(f"Added {found.linked.sum():,} of {len(markers):,} new markers from {given.source}.")
-    return with_comparison(with_groups(with_notes(replace(fit, evidence=evidence), remarks), groups, notes))
+    groups, linked = list(fit.groups), np.zeros(len(markers), bool)
+    for rows, homes in by_inheritance(family, groups, markers):
+        found = locate(family.at(markers[rows]), [groups[number] for number in homes], markers[rows])
+        linked[rows] = found.linked
+        for place, number in enumerate(homes):
+            if (own := found.linked & (found.group == place)).any():
+                groups[number] = _extended(
+                    family, groups[number], markers[rows[own]], Located._make(part[own] for part in found), rng
+                )
+    called = family.genotypes.calls.take(markers, 1).any(0)
+    notes[markers] = np.select([linked, called], [MarkerNote.NONE, MarkerNote.APART_FROM_MAP], MarkerNote.EMPTY)
+    remarks.append(f"Added {linked.sum():,} of {len(markers):,} new markers from {given.source}.")
+    return with_comparison(with_groups(with_notes(replace(fit, families=[family]), remarks), groups, notes))

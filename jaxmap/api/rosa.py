@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,18 +12,20 @@ from jaxmap.api.assemble import assemble
 from jaxmap.api.fit import Fit
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import Cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.genotypes import Genotypes
-from jaxmap.grouping.outline import Draft
+from jaxmap.genetics.notes import Note, Reason, marker_notes
+from jaxmap.grouping.draft import Draft
+from jaxmap.inference.chains import Chain, Driver
+from jaxmap.inference.convergence import acceptance
 from jaxmap.inference.orders import likeliest_orders, numbered_orders, orders_table
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.inference.rosa.bayes_factor import BayesFactor, bayes_factor
-from jaxmap.inference.rosa.journal import Journal
+from jaxmap.inference.rosa.chains import pinned_chains, pinned_group
 from jaxmap.inference.rosa.prior import RosaPrior, tabulated
 from jaxmap.inference.rosa.sampling import CAP, Diagnostics, Sampled, first_round, sample
-from jaxmap.inference.rosa.team import Team, pinned_group
 from jaxmap.runtime.progress import Progress
-from jaxmap.sampler.pinned import Trace
+from jaxmap.sampler.pinned import KERNELS, Trace
 
 MOST_MARKERS = 100
 MOST_INDIVIDUALS = 5000
@@ -48,51 +51,45 @@ def _refuse_unsuitable(genotypes: Genotypes, cross: Cross) -> None:
         )
 
 
-def _report(diagnostics: Diagnostics) -> dict[str, Any]:
+def _report(sampled: Sampled) -> dict[str, Any]:
+    diagnostics, accepted = sampled.diagnostics, acceptance(KERNELS, sampled.accepted, np.isfinite(sampled.accepted))
     figures = {name: round(value, 4) for name, value in diagnostics._asdict().items()}
-    return {"converged": diagnostics.converged, "precise": diagnostics.precise, **figures}
+    return {"converged": diagnostics.converged, "precise": diagnostics.precise, **figures, "accepted": accepted}
 
 
-def _note(diagnostics: Diagnostics, trace: Trace) -> str:
-    remarks = []
+def _notes(diagnostics: Diagnostics, trace: Trace) -> Iterator[Note]:
     if np.median(np.asarray(trace.fraction).max(-1)) > _UNLINKED:
-        remarks.append("some neighbours are hardly linked, and the 2002 model neither splits a group nor repairs phase")
+        yield Note(Reason.HARDLY_LINKED)
     if diagnostics.converged and not diagnostics.precise:
-        remarks.append(
-            "the chains agree, but reached their cap before the usual precision: order probabilities are good to "
-            f"about {diagnostics.order_error:.3f}"
-        )
-    return "; ".join(remarks)
+        yield Note(Reason.IMPRECISE, {"error": diagnostics.order_error})
 
 
 def _sampled(
-    evidence: Evidence, prior: RosaPrior, settings: dict[str, Any], progress: Progress
+    family: Family, prior: RosaPrior, settings: dict[str, Any], driver: Driver
 ) -> tuple[Sampled, Sampled, BayesFactor]:
     """The run under this prior; the run with miscoding, which is the same one if the prior allows it; its factor."""
-    names, individuals = list(evidence.genotypes.markers), len(evidence.individuals)
-    group = pinned_group(evidence.by_state(np.arange(len(names)), np.zeros(len(names), int)))
-    rng, journal = np.random.default_rng(settings["key"]), Journal(progress.checkpoint)
+    names, individuals = list(family.genotypes.markers), len(family.individuals)
+    group, rng = pinned_group(family.likelihood(np.arange(len(names)))), np.random.default_rng(settings["key"])
 
-    def run(prior: RosaPrior) -> tuple[Team, Sampled]:
-        team = Team.start([group] * settings["chains"], tabulated(prior, names, individuals), rng)
-        return team, sample(team, evidence.cross, progress, journal)
+    def run(prior: RosaPrior) -> tuple[list[Chain], Sampled]:
+        chains = pinned_chains([group] * settings["chains"], tabulated(prior, names, individuals), rng)
+        return chains, sample(driver, chains, family.cross)
 
-    team, asked = run(prior)
-    team, tested = (team, asked) if prior.miscoding else run(replace(prior, miscoding=True))
-    progress.stage("testing for miscoding")
-    return asked, tested, bayes_factor(team, tested.trace, CAP * first_round(team), journal)
+    chains, asked = run(prior)
+    chains, tested = (chains, asked) if prior.miscoding else run(replace(prior, miscoding=True))
+    driver.progress.stage("testing for miscoding", 0)
+    return asked, tested, bayes_factor(driver, chains, tested.trace, CAP * first_round(chains))
 
 
 def _posterior(sampled: Sampled, names: np.ndarray, chains: int) -> GroupPosterior:
     """It runs along the likeliest order, from the end whose name comes first."""
-    trace, draws, diagnostics = sampled
+    trace, draws, diagnostics, _ = sampled
     best = numbered_orders(np.asarray(trace.order).reshape(-1, len(names)))[1][0]
     reference = np.argsort(best if names[best[0]] < names[best[-1]] else best[::-1]).astype(float)
     markers, as_given = np.arange(len(names)), np.zeros(len(names), int)
     error = np.full(len(names), trace.error.mean(dtype=float))
-    return GroupPosterior(
-        markers, as_given, reference, error, draws, chains, _report(diagnostics), _note(diagnostics, trace)
-    )
+    unsampled, notes = np.full(len(names), np.nan), tuple(_notes(diagnostics, trace))
+    return GroupPosterior(markers, as_given, unsampled, reference, error, draws, chains, _report(sampled), notes)
 
 
 def fit_rosa(
@@ -108,12 +105,12 @@ def fit_rosa(
     if genotypes.reads is not None or genotypes.likelihoods is not None:
         notes = (*genotypes.notes, "The 2002 model used the calls alone, not the reads or likelihoods behind them.")
         genotypes = replace(genotypes, reads=None, likelihoods=None, notes=notes)
-    evidence = Evidence(genotypes, cross, np.arange(len(genotypes.individuals)))
-    asked, tested, factor = _sampled(evidence, prior, settings, progress)
+    family = family_of(genotypes, cross)
+    asked, tested, factor = _sampled(family, prior, settings, Driver(progress, together=True))
 
     progress.stage("summarising")
     posterior = _posterior(asked, names, settings["chains"])
-    draft = Draft(evidence, [], np.full(len(names), "", object), {})
+    draft = Draft(family, [], marker_notes(len(names)), {})
     fit = assemble(draft, [posterior], settings | {"prior": prior.as_settings()})
     fit.summary["log10_bayes_factor"] = round(factor.log10, 3)
     fit.summary["log10_bayes_factor_error"] = round(factor.error, 3)

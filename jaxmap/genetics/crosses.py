@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, reduce
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Scheme(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cross:
-    """An individual is `strands` independent Markov chains along a group, each over `doses`."""
+    """An individual is one or more *strands*: independent Markov chains along a group, each over `doses`."""
 
     name: str
     doses: tuple[int, ...]
@@ -46,12 +46,26 @@ class Cross:
     """r of any shape → probabilities (..., state, state) of a strand's states at two loci."""
     scheme: Scheme = Scheme()  # noqa: RUF009
     """A model that is never simulated or exported needs none."""
-    strands: int = 1
-    """Two in an outbred family, whose parents have a map each."""
+    maps: tuple[str, ...] = ("",)
+    """For each strand, the name of the map that its meioses follow."""
+    junction_counts: np.ndarray | None = None
+    """See `steps`. By default the states lie in a row, as doses do."""
+
+    @property
+    def strands(self) -> int:
+        return len(self.maps)
+
+    @property
+    def map_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.maps))
+
+    @property
+    def follows(self) -> Annotated[np.ndarray, "strands maps"]:
+        return np.equal.outer(self.maps, self.map_names)
 
     @property
     def is_outbred(self) -> bool:
-        return self.strands == 2
+        return len(self.map_names) == 2
 
     @property
     def is_plain_backcross(self) -> bool:
@@ -82,7 +96,7 @@ class Cross:
     def steps(self) -> np.ndarray:
         """The fewest junctions that lead from one state of a strand to another."""
         index = np.arange(len(self.doses))
-        return abs(index[:, None] - index)
+        return abs(index[:, None] - index) if self.junction_counts is None else self.junction_counts
 
     def transition(self, r: np.ndarray) -> np.ndarray:
         return self.joint(r) / self.start[:, None]
@@ -94,8 +108,16 @@ class Cross:
 
     def state_transition(self, r: np.ndarray) -> np.ndarray:
         """Like `transition`, for the states of all strands together, with the same distance in each."""
-        one = self.transition(r)
-        return one if self.strands == 1 else np.einsum("...ab,...cd->...acbd", one, one).reshape(*np.shape(r), 4, 4)
+        joint = one = self.transition(r)
+        for _ in self.maps[1:]:
+            joint = np.einsum("...ab,...cd->...acbd", joint, one).reshape(
+                *np.shape(r), *[joint.shape[-1] * len(self.doses)] * 2
+            )
+        return joint
+
+    @property
+    def strand_states(self) -> Annotated[np.ndarray, "strands states"]:
+        return np.indices((len(self.doses),) * self.strands, np.int8).reshape(self.strands, -1)
 
     def junctions(self, r: np.ndarray) -> np.ndarray:
         """The mean of `steps` between two loci."""
@@ -178,7 +200,7 @@ _NAMED = {
         Cross("ril", (0, 2), partial(_intermated, generation=2), Scheme(fixed_by="selfing")),
         Cross("risib", (0, 2), lambda r: _two_state(4 * r / (1 + 6 * r)), Scheme(fixed_by="sib-mating")),
         # Each parent is bred as an F1 of its own two homologues, so the progeny come as those of a selfing do.
-        Cross("cp", (0, 1), _two_state, Scheme(selfings=1), strands=2),
+        Cross("cp", (0, 1), _two_state, Scheme(selfings=1), maps=("female", "male")),
     )
 }
 _SYNONYMS = {"haploid": "hap", "riself": "ril", "bc1": "bc", "4way": "cp", "outbred": "cp"}

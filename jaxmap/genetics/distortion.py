@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from jaxmap.genetics.evidence import Evidence, tiles
+from jaxmap.genetics.family import Family, tiles
 from jaxmap.genetics.genotypes import AA, AB, BB, NOT_AA, NOT_BB, OUTBRED_CALLS
+from jaxmap.genetics.outbred import TYPES
 
 _DEEP = 8  # reads, with which a call misses under 1% of the heterozygotes
 
@@ -27,13 +28,13 @@ def _fullest(calls: np.ndarray, readings: Sequence[dict[int, float]]) -> np.ndar
     return np.choose((covered >= 0.92 * covered.max(0)).argmax(0), [_test(calls, ratios) for ratios in readings])
 
 
-def _inbred(evidence: Evidence, calls: np.ndarray) -> np.ndarray:
-    cross = evidence.cross
+def _inbred(family: Family, calls: np.ndarray) -> np.ndarray:
+    cross = family.cross
     ratios = {1 << dose: float(share) for dose, share in zip(cross.doses, cross.start, strict=True)}
     if len(ratios) == 2:
         return _test(calls, ratios)
     dominant = [{AA: ratios[AA], NOT_AA: 1 - ratios[AA]}, {BB: ratios[BB], NOT_BB: 1 - ratios[BB]}]
-    if evidence.is_soft or not cross.has_many_heterozygotes:  # a shortage of heterozygotes is then no distortion
+    if family.is_soft or not cross.has_many_heterozygotes:  # a shortage of heterozygotes is then no distortion
         del ratios[AB]
     is_dominant = np.isin(calls, (NOT_AA, NOT_BB)).sum(0) > np.count_nonzero(calls, axis=0) / 4
     return np.where(is_dominant, _fullest(calls, dominant), _test(calls, ratios))
@@ -51,16 +52,22 @@ def _outbred(calls: np.ndarray, types: np.ndarray) -> np.ndarray:
     return result
 
 
-def distortion(evidence: Evidence) -> np.ndarray:
-    """Each marker's P value over the individuals in use, or NaN where it cannot be tested."""
-    genotypes, rows = evidence.genotypes, evidence.individuals
-    everything = np.arange(len(genotypes.markers))
-    types = np.full(len(everything), "", object) if genotypes.segregation is None else genotypes.segregation
+def _on_x(family: Family, shown: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    """As calls of the X's own two states, in the phase that most of them fit."""
+    allowed = np.append(1 << family.alleles.doses, 0)[shown[:, family.individuals, None]] & calls != 0
+    first, second = np.where(allowed[:2].any(0).sum(0) >= allowed[2:].any(0).sum(0), allowed[:2], allowed[2:])
+    return np.select([first & ~second, second & ~first], [AA, BB])
+
+
+def distortion(family: Family, markers: np.ndarray) -> np.ndarray:
+    """The P values of these markers over the individuals in use, or NaN where they cannot be tested."""
 
     def test(markers: np.ndarray) -> np.ndarray:
-        calls = genotypes.calls.take(markers, 1)[rows]
-        if genotypes.reads is not None and evidence.cross.doses == (0, 1):  # these ratios count the heterozygotes
-            calls = calls * ((genotypes.reads.take(markers, 1)[rows].sum(2) >= _DEEP) | (types[markers] != ""))
-        return _outbred(calls, types[markers]) if evidence.is_outbred else _inbred(evidence, calls)
+        calls, types = family.calls(markers).T, TYPES[family.kinds[markers]]
+        if family.alleles.shown is not None:
+            calls = _on_x(family, family.alleles.shown, calls)
+        elif family.genotypes.reads is not None and family.cross.doses == (0, 1):  # these count the heterozygotes
+            calls = calls * ((family.reads(markers).sum(2).T >= _DEEP) | (types != ""))
+        return _outbred(calls, types) if family.cross.is_outbred else _inbred(family, calls)
 
-    return np.concatenate([test(markers) for markers in tiles(everything, len(rows))])
+    return np.concatenate([np.zeros(0), *map(test, tiles(markers, len(family.individuals)))])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmap.genetics.linkage import Scores
+from jaxmap.genetics.notes import Note, Reason
 from jaxmap.graph.translocation import find_translocation
 from jaxmap.grouping.layout import Backbone, backbone
 from jaxmap.grouping.lines import beyond_selection, components
@@ -20,7 +20,7 @@ class Arms(NamedTuple):
     backbone: Backbone
     paths: list[np.ndarray]
     """The nodes of each of its lines."""
-    notes: list[str]
+    notes: list[tuple[Note, ...]]
 
 
 def _touching(paths: list[np.ndarray], nodes: Nodes, level: float) -> list[list[np.ndarray]]:
@@ -43,15 +43,9 @@ def _arms(views: list[np.ndarray], scores: Scores) -> list[np.ndarray]:
     return [rows[arm] for arm in (np.r_[cross.centre, cross.arms[0]], *cross.arms[1:]) if len(arm)]
 
 
-def _note(translocation: int, arm: int, arms: int) -> str:
-    note = f"arm {arm} of {arms} of reciprocal translocation {translocation}, from the breakpoint outwards"
-    return note + ("; it begins with the markers at the breakpoint" if arm == 1 else "")
-
-
-def translocation_in(note: str) -> str | None:
-    """Which one a group is an arm of, by its note."""
-    match = re.search(r"translocation \d+", note)
-    return match[0] if match else None
+def _note(translocation: int, arm: int, arms: int) -> tuple[Note, ...]:
+    note = Note(Reason.ARM, {"arm": arm, "arms": arms, "translocation": translocation})
+    return (note, Note(Reason.BREAKPOINT)) if arm == 1 else (note,)
 
 
 def with_arms_apart(paths: list[np.ndarray], nodes: Nodes, landmarks: Scores, level: float) -> Arms:
@@ -67,5 +61,5 @@ def with_arms_apart(paths: list[np.ndarray], nodes: Nodes, landmarks: Scores, le
         arms = _arms(views if len(singles) <= _MOST_SINGLES else views[::-1], scores)
         lines += arms or touching
         found += bool(arms)
-        notes += [_note(found, arm + 1, len(arms)) for arm in range(len(arms))] or [""] * len(touching)
+        notes += [_note(found, arm + 1, len(arms)) for arm in range(len(arms))] or [()] * len(touching)
     return Arms(backbone(scores, lines), [node_of[line] for line in lines], notes)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics import miscoding
+from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import DraftGroup
 
 MISCODING = 0.04  # generous, since it also stands for the roughness of the positions
 _WIDTH = 0.025  # of a bin, in units of `Cross.decay`: 1.25 cM for one meiosis
@@ -26,31 +27,29 @@ class Consensus(NamedTuple):
         return np.searchsorted((self.position[1:] + self.position[:-1]) / 2, position)
 
 
-def miscoded(shares: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Likelihoods from (..., markers, individuals) shares."""
-    other = (MISCODING / (classes - 1)).astype(np.float32)[:, None]
-    return other + (1 - MISCODING - other) * shares
+def miscoded(likelihood: np.ndarray, genotypes: np.ndarray) -> np.ndarray:
+    return miscoding.miscoded(likelihood, miscoding.chance_of_random(MISCODING, genotypes).astype(np.float32)[:, None])
 
 
-def likelihoods(evidence: Evidence, sketch: Sketch) -> np.ndarray:
+def likelihoods(family: Family, sketch: DraftGroup) -> np.ndarray:
     """(states, markers, individuals)."""
-    return miscoded(evidence.by_state(sketch.markers, sketch.coding), evidence.classes(sketch.markers))
+    return miscoded(family.by_state(sketch.markers, sketch.coding), family.genotype_counts(sketch.markers))
 
 
-def binned_logs(evidence: Evidence, sketch: Sketch, bins: Consensus) -> np.ndarray:
+def binned_logs(family: Family, sketch: DraftGroup, bins: Consensus) -> np.ndarray:
     """(states, bins, individuals): the log-likelihood of the calls in each bin."""
     member = (bins.nearest(sketch.position) == np.arange(len(bins.position))[:, None]).astype(np.float32)
-    return (member @ np.log(likelihoods(evidence, sketch))).astype(float)
+    return (member @ np.log(likelihoods(family, sketch))).astype(float)
 
 
-def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> Consensus:
+def consensus(family: Family, sketch: DraftGroup, first: int | None = None) -> Consensus:
     """From the `first` markers, or else those that the chains will sample."""
-    cross, sampled = evidence.cross, sketch.rows(slice(first or sketch.sampled))
+    cross, sampled = family.cross, sketch.rows(slice(first or sketch.sampled))
     low, span = sketch.position.min(), max(np.ptp(sketch.position), _WIDTH)
     position = np.linspace(low, low + span, min(int(span / _WIDTH) + 1, _MOST_BINS))
-    states = np.empty((cross.states, len(position), len(evidence.individuals)), np.float32)
+    states = np.empty((cross.states, len(position), len(family.individuals)), np.float32)
     result = Consensus(position, states, np.empty((len(position) - 1, cross.states, cross.states)))
-    logs = binned_logs(evidence, sampled, result)
+    logs = binned_logs(family, sampled, result)
     emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
     step = cross.state_transition(cross.fraction_at_decay(position[1] - position[0]))
 
@@ -72,7 +71,7 @@ def consensus(evidence: Evidence, sketch: Sketch, first: int | None = None) -> C
 
 
 def from_the_others(
-    evidence: Evidence, sketch: Sketch, along: Consensus, rows: np.ndarray, first: int | None = None
+    family: Family, sketch: DraftGroup, along: Consensus, rows: np.ndarray, first: int | None = None
 ) -> np.ndarray:
     """(states, rows, individuals): the probabilities at some of a sketch's markers, without each one's own calls.
 
@@ -80,5 +79,5 @@ def from_the_others(
     """
     states = along.states[:, along.nearest(sketch.position[rows])]
     counted = rows < (sketch.sampled if first is None else first)
-    states[:, counted] /= likelihoods(evidence, sketch.rows(rows[counted]))
+    states[:, counted] /= likelihoods(family, sketch.rows(rows[counted]))
     return states / states.sum(0)

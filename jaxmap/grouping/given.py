@@ -9,79 +9,71 @@ from itertools import count
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.genetics.genotypes import Genotypes
-from jaxmap.genetics.reads import PLAIN
+from jaxmap.genetics.family import Family
+from jaxmap.genetics.notes import MarkerNote, marker_notes
+from jaxmap.genetics.x_chromosome import ignored_on_x, x_problem
 from jaxmap.grouping import strays
+from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.guide import Guide
 from jaxmap.grouping.joining import joined
-from jaxmap.grouping.outbred.restating import as_inherited
-from jaxmap.grouping.outline import Draft, outline
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.outline import outline
 
-UNORDERED = "not in the given order"
-_APART = "not linked to its given group"
 _VOTES = 3  # so that one wrongly labelled marker does not bring a whole chromosome with it
 _SPARSE = 20  # among so few markers, one may rightly be too far from the others to show linkage
 
 
-def widened(evidence: Evidence, genotypes: Genotypes, markers: np.ndarray) -> Evidence:
-    """Over all the columns of `genotypes`, among which its own are `markers`."""
-    if (model := evidence.read_model) is not None:
-        share_of_b = np.tile(np.reshape(PLAIN, (3, 1)), len(genotypes.markers))
-        share_of_b[:, markers] = model.share_of_b
-        model = model._replace(share_of_b=share_of_b)
-    return replace(evidence, genotypes=genotypes, read_model=model)
-
-
 def outline_of(
-    evidence: Evidence, markers: np.ndarray, kept_individuals: np.ndarray, kept: np.ndarray, expected: int | None
+    family: Family,
+    markers: np.ndarray,
+    kept_individuals: np.ndarray,
+    kept: np.ndarray,
+    expected: int | None,
+    learn: bool = True,
 ) -> Draft:
     """`outline` of these columns alone, in terms of all the columns."""
     if np.array_equal(markers, np.arange(len(kept))):
-        return outline(evidence, kept_individuals, kept, expected)
-    part = Evidence(evidence.genotypes.select(markers=markers), evidence.cross, evidence.individuals)
-    draft = outline(part, kept_individuals, kept[markers], expected)
-    notes = np.full(len(kept), "", object)
+        return outline(family, kept_individuals, kept, expected, learn)
+    part = Family(family.genotypes.select(markers=markers), family.alleles, family.individuals)
+    draft = outline(part, kept_individuals, kept[markers], expected, learn)
+    notes = marker_notes(len(kept))
     notes[markers] = draft.marker_notes
-    # The outline may have exchanged the parents of some outbred markers, which the whole genotypes still lack.
-    exchanged = np.int8(4) * (draft.evidence.genotypes.calls != part.genotypes.calls).any(0)
     return draft._replace(
-        evidence=widened(draft.evidence, evidence.genotypes, markers),
-        sketches=[
-            sketch._replace(markers=markers[sketch.markers], coding=sketch.coding + exchanged[sketch.markers])
-            for sketch in draft.sketches
-        ],
+        family=replace(
+            draft.family, genotypes=family.genotypes, errors=draft.family.errors.widened(markers, len(kept))
+        ),
+        groups=[sketch._replace(markers=markers[sketch.markers]) for sketch in draft.groups],
         marker_notes=notes,
     )
 
 
-def pinned(sketch: Sketch, order: np.ndarray) -> Sketch:
+def pinned(sketch: DraftGroup, order: np.ndarray) -> DraftGroup:
     """With its rows fixed in this order. The positions only start the chain, so any that rise will do."""
     rising = np.sort(sketch.position) + 1e-6 * np.arange(len(order))
     return sketch.rows(order)._replace(position=rising, fixed=True)
 
 
 def sketch_group(
-    evidence: Evidence, markers: np.ndarray, kept: np.ndarray, fixed: bool, notes: np.ndarray
-) -> Sketch | None:
+    family: Family, markers: np.ndarray, kept: np.ndarray, fixed: bool, notes: np.ndarray
+) -> DraftGroup | None:
     """These markers as one group, or None if no two can stay. Writes in `notes` why each of the others is left out."""
-    everyone = np.ones(len(evidence.genotypes.individuals), bool)
+    everyone = np.ones(len(family.genotypes.individuals), bool)
     try:
-        draft = outline_of(evidence, markers, everyone, kept, 1)
+        draft = outline_of(family, markers, everyone, kept, 1, False)
     except InputError:  # fewer than two of them segregate
-        notes[markers] = _APART
+        notes[markers] = MarkerNote.APART_FROM_GROUP
         return None
-    unlinked, lone = draft.marker_notes == "unlinked", []
-    if len(markers) <= _SPARSE and not evidence.is_outbred:
-        lone = [Sketch(marker, np.zeros(1, np.int8), np.zeros(1)) for marker in np.argwhere(unlinked)]
+    unlinked, lone = draft.marker_notes == MarkerNote.UNLINKED, []
+    if len(markers) <= _SPARSE and not family.cross.is_outbred:
+        lone = [DraftGroup(marker, np.zeros(1, np.int8), np.zeros(1)) for marker in np.argwhere(unlinked)]
     elif (fixed or len(markers) <= _SPARSE) and unlinked.any():
-        draft = outline_of(evidence, markers, everyone, kept | unlinked, 1)
-    notes[markers] = np.where(draft.marker_notes == "unlinked", _APART, draft.marker_notes)[markers]
-    if not draft.sketches and len(lone) < 2:
+        draft = outline_of(family, markers, everyone, kept | unlinked, 1, False)
+    notes[markers] = np.where(
+        draft.marker_notes == MarkerNote.UNLINKED, MarkerNote.APART_FROM_GROUP, draft.marker_notes
+    )[markers]
+    if not draft.groups and len(lone) < 2:
         return None
-    sketch = joined(evidence, [*draft.sketches, *lone])
-    notes[sketch.markers] = ""
+    sketch = joined(family, [*draft.groups, *lone])
+    notes[sketch.markers] = MarkerNote.NONE
     rank = np.zeros(len(kept))
     rank[markers] = np.arange(len(markers))
     rank = rank[sketch.markers]
@@ -103,8 +95,8 @@ def _group_numbers(groups: dict[str, np.ndarray], markers: int) -> np.ndarray:
 
 
 def _with_ungiven(
-    given: dict[str, np.ndarray], linked: Sequence[Sketch], notes: np.ndarray
-) -> tuple[dict[str, np.ndarray], list[Sketch]]:
+    given: dict[str, np.ndarray], linked: Sequence[DraftGroup], notes: np.ndarray
+) -> tuple[dict[str, np.ndarray], list[DraftGroup]]:
     """A marker with no given group goes where most of its own linkage group does.
 
     Returns the given groups with those markers, and the linkage groups that go nowhere. A lone marker gets a note.
@@ -119,12 +111,12 @@ def _with_ungiven(
         elif ungiven.sum() > 1:
             others.append(sketch.rows(ungiven))
         else:
-            notes[sketch.markers[ungiven]] = "unlinked"
+            notes[sketch.markers[ungiven]] = MarkerNote.UNLINKED
     return grown, others
 
 
-def guided_outline(
-    evidence: Evidence,
+def _autosomes(
+    family: Family,
     guide: Guide,
     aside: np.ndarray,
     kept_individuals: np.ndarray,
@@ -133,29 +125,51 @@ def guided_outline(
 ) -> tuple[Draft, list[str]]:
     """The draft of all markers but those of the mask `aside`, and a name for each sketch."""
     if aside.all():
-        empty = strays.empty(evidence.genotypes.calls)
-        rows = np.array([row for row in evidence.individuals.tolist() if row not in empty or kept_individuals[row]])
-        return Draft(replace(evidence, individuals=rows), [], np.full(len(aside), "", object), empty), []
+        empty = strays.empty(family.genotypes.calls)
+        rows = np.array([row for row in family.individuals.tolist() if row not in empty or kept_individuals[row]])
+        return Draft(replace(family, individuals=rows), [], marker_notes(len(aside)), empty), []
     expected = max(expected - 1, 1) if expected and aside.any() else expected
-    draft = outline_of(evidence, np.flatnonzero(~aside), kept_individuals, kept_markers, expected)
+    draft = outline_of(family, np.flatnonzero(~aside), kept_individuals, kept_markers, expected)
     names = unused_names(guide.groups)
     if not guide.groups:
-        return draft, [next(names) for _ in draft.sketches]
+        return draft, [next(names) for _ in draft.groups]
 
     members = {name: markers[~aside[markers]] for name, markers in guide.groups.items()}
     notes = draft.marker_notes.copy()
-    ungiven: list[Sketch] = []
+    ungiven: list[DraftGroup] = []
     if guide.fixed:
-        notes[(_group_numbers(members, len(notes)) < 0) & ~aside] = UNORDERED
+        notes[(_group_numbers(members, len(notes)) < 0) & ~aside] = MarkerNote.UNORDERED
     else:
-        members, ungiven = _with_ungiven(members, draft.sketches, notes)
+        members, ungiven = _with_ungiven(members, draft.groups, notes)
     sketches = {
         name: whole
         for name, markers in members.items()
-        if len(markers) and (whole := sketch_group(draft.evidence, markers, kept_markers, guide.fixed, notes))
+        if len(markers) and (whole := sketch_group(draft.family, markers, kept_markers, guide.fixed, notes))
     }
     sketches |= {next(names): sketch for sketch in ungiven}
-    evidence, found = draft.evidence, list(sketches.values())
-    if evidence.is_outbred and found:
-        evidence, found = as_inherited(evidence, found)
-    return Draft(evidence, found, notes, draft.individual_notes), list(sketches)
+    return Draft(draft.family, list(sketches.values()), notes, draft.individual_notes), list(sketches)
+
+
+def _x_markers(declared: np.ndarray, guide: Guide) -> np.ndarray:
+    """Those of the given groups in their order, and then, unless the order is fixed, the rest."""
+    given = np.concatenate([np.array([], int), *guide.groups.values()])
+    markers = given[declared[given]]
+    return markers if guide.fixed else np.r_[markers, np.setdiff1d(np.flatnonzero(declared), markers)]
+
+
+def guided_draft(
+    family: Family, guide: Guide, kept_individuals: np.ndarray, kept_markers: np.ndarray, expected: int | None
+) -> tuple[Draft, list[str]]:
+    """The draft, with any declared X chromosome as its last group, and a name for each group."""
+    draft, names = _autosomes(family, guide, family.on_x, kept_individuals, kept_markers, expected)
+    family, notes, markers = draft.family, draft.marker_notes, _x_markers(family.on_x, guide)
+    notes[family.on_x] = MarkerNote.UNORDERED
+    if not len(markers):
+        return draft, names
+    notes[markers] = problem = x_problem(family.genotypes, family.individuals, markers)
+    if problem or not (x := sketch_group(family.at(markers), markers, kept_markers, guide.fixed, notes)):
+        return draft, names
+    if unknown := ignored_on_x(family.genotypes, family.individuals):
+        remarks = (*family.genotypes.notes, f"On X, ignored {unknown:,} individuals of unknown sex or pgm.")
+        family = replace(family, genotypes=replace(family.genotypes, notes=remarks))
+    return draft._replace(family=family, groups=[*draft.groups, x]), [*names, "X"]

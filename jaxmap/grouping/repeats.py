@@ -11,9 +11,10 @@ from math import comb
 
 import numpy as np
 
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
+from jaxmap.genetics.notes import Note
 from jaxmap.grouping.consensus import binned_logs, consensus
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.strays import by_chance_in, repeat_note
 
 _MARKERS = 200  # of each group: about two for each bin of its consensus
@@ -31,26 +32,26 @@ def _log_likelihoods(logs: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return total + np.log(joint.sum(0))
 
 
-def _log_odds(evidence: Evidence, sketch: Sketch, columns: np.ndarray) -> np.ndarray:
+def _log_odds(family: Family, sketch: DraftGroup, columns: np.ndarray) -> np.ndarray:
     """For (2, pairs) columns: that one inheritance of this group gave the calls of both, and not two.
 
     The chain has the population's own frequencies, which neither distortion nor a stretched draft can make look rare.
     """
     some = sketch.rows(slice(_MARKERS))
-    along = consensus(evidence, some)
-    one, other = np.moveaxis(binned_logs(evidence, some, along)[:, :, columns], 2, 0)
+    along = consensus(family, some)
+    one, other = np.moveaxis(binned_logs(family, some, along)[:, :, columns], 2, 0)
     fits = _log_likelihoods(np.concatenate([one + other, one, other], 2), along.pairs + 1e-12)
     together, *apart = fits.reshape(3, -1)
     return together - sum(apart)
 
 
-def by_crossovers(evidence: Evidence, sketches: Sequence[Sketch], lookalikes: np.ndarray) -> dict[int, str]:
+def by_crossovers(family: Family, sketches: Sequence[DraftGroup], lookalikes: np.ndarray) -> dict[int, Note]:
     """Notes by row, for the second of each two rows in (2, pairs) `lookalikes` that is a repeat of the first."""
-    rows = evidence.individuals
+    rows = family.individuals
     lookalikes = lookalikes[:, np.isin(lookalikes, rows).all(0)]
     if not lookalikes.size:
         return {}
-    odds = np.sum([_log_odds(evidence, sketch, np.searchsorted(rows, lookalikes)) for sketch in sketches], 0)
+    odds = np.sum([_log_odds(family, sketch, np.searchsorted(rows, lookalikes)) for sketch in sketches], 0)
     # Two sibs reach odds of x with a probability of at most 1/x.
     proven = lookalikes[:, odds > by_chance_in(comb(len(rows), 2))]
-    return {later: repeat_note(evidence, first) for first, later in proven.T.tolist()}
+    return {later: repeat_note(family, first) for first, later in proven.T.tolist()}

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from jaxmap.genetics import reads
-from jaxmap.genetics.evidence import Evidence, tiles
+from jaxmap.genetics.family import Family, tiles
+from jaxmap.genetics.notes import Note, Reason
 from jaxmap.grouping.consensus import Consensus, consensus, from_the_others
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.runtime.parallel import in_parallel
 
 _SAMPLED_CELLS = 2**18  # enough for what all sites have in common
@@ -25,41 +26,41 @@ def _sample(biallelic: list[np.ndarray], sites: int) -> list[np.ndarray]:
     return [rows[:: sum(map(len, biallelic)) // sites + 1] for rows in biallelic]
 
 
-def _inherited_doses(evidence: Evidence, sketch: Sketch, along: Consensus, rows: np.ndarray) -> np.ndarray:
+def _inherited_doses(family: Family, sketch: DraftGroup, along: Consensus, rows: np.ndarray) -> np.ndarray:
     """(3, rows, individuals) probabilities."""
-    implied = evidence.codings[sketch.coding[rows]][:, None] == np.arange(3)[:, None]
-    states = from_the_others(evidence, sketch, along, rows).swapaxes(0, 1)
+    implied = family.alleles.classes[sketch.coding[rows]][:, None] == np.arange(3)[:, None]
+    states = from_the_others(family, sketch, along, rows).swapaxes(0, 1)
     return np.ascontiguousarray((implied.astype(np.float32) @ states).swapaxes(0, 1))
 
 
-def with_read_model(evidence: Evidence, sketches: Sequence[Sketch]) -> Evidence:
+def with_read_model(family: Family, sketches: Sequence[DraftGroup]) -> Family:
     """Sites in no sketch keep the plain shares."""
-    count = len(evidence.individuals)
-    consensuses = in_parallel(lambda sketch: consensus(evidence, sketch), sketches)
+    count = len(family.individuals)
+    consensuses = in_parallel(lambda sketch: consensus(family, sketch), sketches)
 
     def cells(group: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sketch = sketches[group]
-        return evidence.reads(sketch.markers[rows]), _inherited_doses(evidence, sketch, consensuses[group], rows)
+        return family.reads(sketch.markers[rows]), _inherited_doses(family, sketch, consensuses[group], rows)
 
-    biallelic = [np.flatnonzero(evidence.kinds[sketch.markers] == 0) for sketch in sketches]
+    biallelic = [np.flatnonzero(family.kinds[sketch.markers] == 0) for sketch in sketches]
     sample = _sample(biallelic, max(_SAMPLED_CELLS // count, 300))
     if not any(map(len, sample)):
-        return evidence
+        return family
     counts, inherited = zip(*(cells(*job) for job in enumerate(sample)), strict=True)
     _, population = reads.learn(np.concatenate(counts), np.concatenate(inherited, 1))
-    share_of_b = np.tile(reads.PLAIN[:, None], len(evidence.kinds))
+    share_of_b = np.tile(reads.PLAIN[:, None], len(family.kinds))
 
     def learn(job: tuple[int, np.ndarray]) -> None:
         share_of_b[:, sketches[job[0]].markers[job[1]]] = reads.learn(*cells(*job), population)[0]
 
     in_parallel(learn, [(group, tile) for group, rows in enumerate(biallelic) for tile in tiles(rows, 8 * count)])
-    return replace(evidence, read_model=reads.ReadModel(share_of_b, population.overdispersion))
+    return family.with_errors(read_model=reads.ReadModel(share_of_b, population.overdispersion))
 
 
-def _mixture_fits(evidence: Evidence, markers: np.ndarray, inherited: np.ndarray) -> np.ndarray:
+def _mixture_fits(family: Family, markers: np.ndarray, inherited: np.ndarray) -> np.ndarray:
     """(rates, individuals) log-likelihoods, where the foreign DNA has both alleles alike."""
-    assert evidence.read_model is not None
-    counts, own = evidence.reads(markers), evidence.read_model.share_of_b[:, markers]
+    assert family.errors.read_model is not None
+    counts, own = family.reads(markers), family.errors.read_model.share_of_b[:, markers]
     # The neighbours of a mixed call are mixed too and have passed for heterozygous, so they are only half believed.
     prior = np.log(inherited / 2 + 1 / 6)
 
@@ -77,22 +78,22 @@ def _far_out(log_likelihoods: np.ndarray) -> dict[int, float]:
     return {column: rate[column] for column in np.flatnonzero(least > max(_ALIEN, 4 * np.median(rate) + 0.04)).tolist()}
 
 
-def _fits(evidence: Evidence, sketch: Sketch, stride: int) -> np.ndarray:
+def _fits(family: Family, sketch: DraftGroup, stride: int) -> np.ndarray:
     """(2, rates, individuals): the log-likelihoods of each rate of miscoding, and of each of foreign DNA."""
-    rows, along = np.arange(0, sketch.sampled, stride), consensus(evidence, sketch)
-    markers, states = sketch.markers[rows], from_the_others(evidence, sketch, along, rows)
-    right = (states * evidence.by_state(markers, sketch.coding[rows])).sum(0)
-    wrong = (1 - right) / np.array(evidence.classes(markers) - 1, np.float32)[:, None]
-    fits = np.zeros((2, len(_RATES), len(evidence.individuals)))
+    rows, along = np.arange(0, sketch.sampled, stride), consensus(family, sketch)
+    markers, states = sketch.markers[rows], from_the_others(family, sketch, along, rows)
+    right = (states * family.by_state(markers, sketch.coding[rows])).sum(0) / family.genotype_counts(markers)[:, None]
+    wrong = (1 - right) / np.array(family.genotype_counts(markers) - 1, np.float32)[:, None]
+    fits = np.zeros((2, len(_RATES), len(family.individuals)))
     fits[0] = [np.log(right + rate * (wrong - right)).sum(0) for rate in _RATES]
-    rows = rows[evidence.kinds[markers] == 0]
+    rows = rows[family.kinds[markers] == 0]
     # Without heterozygotes to explain them, a line's mixed calls show as miscoding.
-    if evidence.read_model is not None and 1 in evidence.cross.doses and len(rows):
-        fits[1] = _mixture_fits(evidence, sketch.markers[rows], _inherited_doses(evidence, sketch, along, rows))
+    if family.errors.read_model is not None and 1 in family.cross.doses and len(rows):
+        fits[1] = _mixture_fits(family, sketch.markers[rows], _inherited_doses(family, sketch, along, rows))
     return fits
 
 
-def _extra_miscoding(evidence: Evidence, log_likelihoods: np.ndarray) -> np.ndarray | None:
+def _extra_miscoding(family: Family, log_likelihoods: np.ndarray) -> np.ndarray | None:
     """Each individual's rate beyond that of the better ones; None unless the rates clearly differ.
 
     Calls made from a shallow sample are often wrong in runs, which at the markers' own rates pass for crossovers.
@@ -105,23 +106,22 @@ def _extra_miscoding(evidence: Evidence, log_likelihoods: np.ndarray) -> np.ndar
         posterior = prior[:, None] * likelihood / (prior @ likelihood)
         prior = posterior.sum(1) + 0.1
     rate = _RATES @ posterior
-    extra = np.zeros(len(evidence.genotypes.individuals), np.float32)
-    extra[evidence.individuals] = np.clip(rate - np.quantile(rate, 0.25), 0, 0.25)
+    extra = np.zeros(len(family.genotypes.individuals), np.float32)
+    extra[family.individuals] = np.clip(rate - np.quantile(rate, 0.25), 0, 0.25)
     return extra
 
 
-def with_misfits(evidence: Evidence, sketches: Sequence[Sketch]) -> tuple[Evidence, dict[int, str]]:
+def with_misfits(family: Family, sketches: Sequence[DraftGroup]) -> tuple[Family, dict[int, Note]]:
     """The evidence with each individual's own miscoding, and notes by row for a wrong father or mixed DNA."""
-    stride = sum(sketch.sampled for sketch in sketches) // (_TESTED_SITES if evidence.is_soft else _TESTED_CALLS) + 1
-    miscoded, mixed = np.sum(in_parallel(lambda sketch: _fits(evidence, sketch, stride), sketches), 0)
+    stride = sum(sketch.sampled for sketch in sketches) // (_TESTED_SITES if family.is_soft else _TESTED_CALLS) + 1
+    miscoded, mixed = np.sum(in_parallel(lambda sketch: _fits(family, sketch, stride), sketches), 0)
     notes = {
-        column: f"not of this cross: about {rate:.0%} of its calls defy their neighbours"
-        for column, rate in _far_out(miscoded).items()
+        column: Note(Reason.DEFIES_NEIGHBOURS, {"share": float(rate)}) for column, rate in _far_out(miscoded).items()
     }
     for column, rate in _far_out(mixed).items():
-        notes[column] = f"a mixture: about {rate:.0%} of its reads are of other DNA"
-    usual = ~np.isin(np.arange(len(evidence.individuals)), list(notes))
-    if not evidence.is_soft:  # reads show for themselves how far to trust a sample
-        others = replace(evidence, individuals=evidence.individuals[usual])
-        evidence = replace(evidence, extra_miscoding=_extra_miscoding(others, miscoded[:, usual]))
-    return evidence, {int(evidence.individuals[column]): note for column, note in notes.items()}
+        notes[column] = Note(Reason.MIXTURE, {"share": float(rate)})
+    usual = ~np.isin(np.arange(len(family.individuals)), list(notes))
+    if not family.is_soft:  # reads show for themselves how far to trust a sample
+        others = replace(family, individuals=family.individuals[usual])
+        family = family.with_errors(extra_miscoding=_extra_miscoding(others, miscoded[:, usual]))
+    return family, {int(family.individuals[column]): note for column, note in notes.items()}

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.genetics.crosses import Cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import Scores
+from jaxmap.genetics.notes import Note, Reason
 from jaxmap.grouping.layout import Backbone
 from jaxmap.grouping.nodes import Nodes
 
@@ -19,7 +20,7 @@ _ALIKE = 0.85  # the least cosine between two samples of one individual
 
 
 class Suspects(NamedTuple):
-    notes: dict[int, str]
+    notes: dict[int, Note]
     """By row."""
     lookalikes: np.ndarray
     """(2, pairs): the rows of individuals that are as alike as repeats, which only their crossovers can prove."""
@@ -33,25 +34,27 @@ def by_chance_in(tests: float) -> float:
     return np.log(tests / _FALSE_ALARMS)
 
 
-def repeat_note(evidence: Evidence, first_row: int) -> str:
-    return f"repeat of {evidence.genotypes.individuals[first_row]}"
+def repeat_note(family: Family, first_row: int) -> Note:
+    return Note(Reason.REPEAT, {"of": family.genotypes.individuals[first_row]})
 
 
-def empty(calls: np.ndarray) -> dict[int, str]:
+def empty(calls: np.ndarray) -> dict[int, Note]:
     """Notes by row, for individuals with far fewer calls than is usual in their population."""
     counts = np.array([np.count_nonzero(row) for row in calls])
     few = (counts == 0) | ((counts < 0.3 * np.median(counts)) & (np.median(counts) >= 30))
     return {
-        row: f"nearly empty: {1 - counts[row] / calls.shape[1]:.0%} missing" if counts[row] else "empty"
+        row: Note(Reason.NEARLY_EMPTY, {"missing": float(1 - counts[row] / calls.shape[1])})
+        if counts[row]
+        else Note(Reason.EMPTY)
         for row in np.flatnonzero(few).tolist()
     }
 
 
-def _noted(mask: np.ndarray, note: str) -> dict[int, str]:
+def _noted(mask: np.ndarray, note: Note) -> dict[int, Note]:
     return dict.fromkeys(np.flatnonzero(mask).tolist(), note)
 
 
-def _discordant(nodes: Nodes) -> dict[int, str]:
+def _discordant(nodes: Nodes) -> dict[int, Note]:
     """Notes by column. Random calls have a discord over 1; where the others' is low, much less is already far out."""
     discord, tested = nodes.discord, nodes.checked >= 30
     if tested.sum() < 10:
@@ -60,7 +63,7 @@ def _discordant(nodes: Nodes) -> dict[int, str]:
     spread = _MAD_TO_SD * np.median(abs(discord[tested] - typical))
     spread = spread * np.sqrt(np.maximum(np.median(nodes.checked[tested]) / np.maximum(nodes.checked, 1), 1))
     far_out = tested & (discord > typical + 6 * spread) & (discord > np.clip(4 * typical, 0.6, 0.9))
-    return _noted(far_out, "not of this cross: its calls ignore linkage")
+    return _noted(far_out, Note(Reason.IGNORES_LINKAGE))
 
 
 def _surprise(similarity: np.ndarray, segments: np.ndarray | float) -> np.ndarray:
@@ -96,24 +99,24 @@ def _surprises(
     return cosine, _surprise(cosine, segments * np.minimum(norm / max(np.median(norm[pairs]), 1e-9), 1)), segments
 
 
-def _with_repeats(evidence: Evidence, notes: dict[int, str], cosine: np.ndarray, surprise: np.ndarray) -> Suspects:
+def _with_repeats(family: Family, notes: dict[int, Note], cosine: np.ndarray, surprise: np.ndarray) -> Suspects:
     """From `notes` by column. Where several earlier individuals look like one, the closest stands for them."""
-    rows, count = evidence.individuals, len(evidence.individuals)
+    rows, count = family.individuals, len(family.individuals)
     alike = np.triu(cosine[:count, :count] > _ALIKE, 1)
     for first, later in np.argwhere(alike & (surprise[:count, :count] > by_chance_in(comb(count, 2)))).tolist():
         if first not in notes:
-            notes.setdefault(later, repeat_note(evidence, rows[first]))
+            notes.setdefault(later, repeat_note(family, rows[first]))
     alike[list(notes)] = alike[:, list(notes)] = False
     doubted = np.flatnonzero(alike.any(0))
     closest = (cosine[:count, doubted] * alike[:, doubted]).argmax(0)
     return Suspects({int(rows[column]): note for column, note in notes.items()}, rows[np.stack([closest, doubted])])
 
 
-def _heterozygosity(evidence: Evidence, landmarks: np.ndarray, doses: np.ndarray, present: np.ndarray) -> np.ndarray:
+def _heterozygosity(family: Family, landmarks: np.ndarray, doses: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Each individual's share of heterozygous calls. Too few reads to tell count as the cross would have them."""
     heterozygous = doses == 1
-    if evidence.is_soft:
-        weighed = evidence.shares(landmarks) * np.array(evidence.cross.start, np.float32)[:, None, None]
+    if family.is_soft:
+        weighed = family.observed(landmarks) * np.array(family.cross.start, np.float32)[:, None, None]
         heterozygous = weighed[1] / weighed.sum(0)
     return (heterozygous * present).sum(0) / np.maximum(present.sum(0), 1)
 
@@ -125,10 +128,10 @@ def _of_odd_heterozygosity(cross: Cross, share: np.ndarray, segments: float) -> 
     return rare & (share > 0.9), rare & (share < np.median(share) / 8) & (cross.start[1] > 0.4)
 
 
-def foreign(evidence: Evidence, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
+def foreign(family: Family, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
     """Strangers, parents and their selfs, and repeats."""
-    cross, count, notes = evidence.cross, len(evidence.individuals), _discordant(nodes)
-    doses, present = evidence.expected_doses(landmarks)
+    cross, count, notes = family.cross, len(family.individuals), _discordant(nodes)
+    doses, present = family.expected_doses(landmarks)
     founders = np.broadcast_to(np.array([0, len(cross.doses) - 1], np.float32), (len(doses), 2))
     present = np.hstack([present, np.ones_like(founders)]).astype(np.float32)
     centred = (np.hstack([doses, founders]) - np.array(cross.start @ np.arange(len(cross.doses)), np.float32)) * present
@@ -137,31 +140,31 @@ def foreign(evidence: Evidence, landmarks: np.ndarray, nodes: Nodes) -> Suspects
     # A parent never recombines, so against it an offspring has fewer segments than against another offspring.
     for column, letter in ((count, "A"), (count + 1, "H" if cross.doses == (0, 1) else "B")):
         alike = (cosine[:count, column] > 0.75) & (0.6 * surprise[:count, column] > by_chance_in(count))
-        notes |= _noted(alike, f"a parent or its self: nearly all calls are {letter}")
+        notes |= _noted(alike, Note(Reason.LIKE_A_PARENT, {"call": letter}))
     if cross.has_many_heterozygotes:
-        share = _heterozygosity(evidence, landmarks, doses, present[:, :count])
+        share = _heterozygosity(family, landmarks, doses, present[:, :count])
         hybrid, inbred = _of_odd_heterozygosity(cross, share, segments)
-        notes |= _noted(hybrid, "the F1 or a mixture: nearly all calls are H")
-        notes = _noted(inbred, "an inbred line: almost no calls are H") | notes
-    return _with_repeats(evidence, notes, cosine, surprise)
+        notes |= _noted(hybrid, Note(Reason.HYBRID))
+        notes = _noted(inbred, Note(Reason.INBRED)) | notes
+    return _with_repeats(family, notes, cosine, surprise)
 
 
-def unrecombined(evidence: Evidence, spine: Backbone) -> dict[int, str]:
+def unrecombined(family: Family, spine: Backbone) -> dict[int, Note]:
     """Notes by row, for parents in data of unknown phase: they alone have no crossover on any line."""
-    cross = evidence.cross
+    cross = family.cross
     if cross.has_many_heterozygotes or not np.allclose(cross.start, cross.start[::-1]):
         return {}  # in the first a parent shows as an inbred line, and in the second crossovers are few
-    counts = np.zeros(len(evidence.individuals), int)
+    counts = np.zeros(len(family.individuals), int)
     present = spine.scores.present > 0
     for column, (values, known) in enumerate(zip(spine.scores.values.T, present.T, strict=True)):
         counts[column] = np.count_nonzero(np.diff(values[known] > 0) & (np.diff(spine.line[known]) == 0))
     called = present.sum(0)
     expected = np.median(counts) * np.minimum(called / max(np.median(called), 1), 1)
     parents = (counts == 0) & (expected > by_chance_in(len(counts)))
-    return dict.fromkeys(evidence.individuals[parents].tolist(), "a parent or its self: it has no crossovers")
+    return dict.fromkeys(family.individuals[parents].tolist(), Note(Reason.NO_CROSSOVERS))
 
 
-def foreign_to_family(evidence: Evidence, landmarks: Scores, nodes: Nodes) -> Suspects:
+def foreign_to_family(family: Family, landmarks: Scores, nodes: Nodes) -> Suspects:
     """Like `foreign`, in an outbred family, where phases differ among markers and so a parent too ignores linkage."""
-    cosine, surprise, _ = _surprises(nodes, landmarks.values, landmarks.present, len(evidence.individuals))
-    return _with_repeats(evidence, _discordant(nodes), cosine, surprise)
+    cosine, surprise, _ = _surprises(nodes, landmarks.values, landmarks.present, len(family.individuals))
+    return _with_repeats(family, _discordant(nodes), cosine, surprise)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.genetics.evidence import Evidence, tiles
+from jaxmap.genetics.family import Family, tiles
+from jaxmap.genetics.notes import MarkerNote, marker_notes
 from jaxmap.runtime.parallel import in_parallel
 
 _LEAST_SPREAD = 0.35  # a minor class of 3% in a backcross
@@ -23,20 +24,20 @@ class Survey(NamedTuple):
     """For each marker, the reason to give if it ends up in no group."""
 
 
-def _calls_and_spread(evidence: Evidence) -> np.ndarray:
+def _calls_and_spread(family: Family) -> np.ndarray:
     """(2, markers): each one's number of calls, and its `Scores.spread`."""
 
     def measure(markers: np.ndarray) -> np.ndarray:
-        scores = evidence.scores(markers)
+        scores = family.scores(markers)
         return np.stack([scores.present.sum(1), scores.spread])
 
-    everything = np.arange(len(evidence.genotypes.markers))
-    return np.hstack(in_parallel(measure, list(tiles(everything, len(evidence.individuals)))))
+    everything = np.arange(len(family.genotypes.markers))
+    return np.hstack(in_parallel(measure, list(tiles(everything, len(family.individuals)))))
 
 
-def _by_merit(evidence: Evidence, calls: np.ndarray) -> np.ndarray:
+def _by_merit(family: Family, calls: np.ndarray) -> np.ndarray:
     """Well-called markers tend to come early, and a second copy of any marker comes after all the first."""
-    twins = evidence.twins
+    twins = family.twins
     grouped = np.argsort(twins, kind="stable")
     copy = np.empty(len(twins), int)
     copy[grouped] = np.arange(len(twins)) - np.searchsorted(twins[grouped], twins[grouped])
@@ -44,21 +45,21 @@ def _by_merit(evidence: Evidence, calls: np.ndarray) -> np.ndarray:
     return np.lexsort((twins, -merit, copy))
 
 
-def surveyed(evidence: Evidence) -> Survey:
-    calls, spread = _calls_and_spread(evidence)
-    ranked = _by_merit(evidence, calls)
+def surveyed(family: Family) -> Survey:
+    calls, spread = _calls_and_spread(family)
+    ranked = _by_merit(family, calls)
     # A marker of one parent spans half the doses that one of both does.
-    least = _LEAST_SPREAD / evidence.cross.strands
+    least = _LEAST_SPREAD / family.cross.strands
     usable = ranked[spread[ranked] > least]
     if len(usable) < 2:
-        lost = len(evidence.genotypes.individuals) - len(evidence.individuals)
+        lost = len(family.genotypes.individuals) - len(family.individuals)
         raise InputError(
-            f"{evidence.genotypes.source}: only {len(usable)} of the {len(ranked):,} markers segregate among the "
-            f"{len(evidence.individuals):,} usable individuals, and a map needs two. Check the codes and the cross."
+            f"{family.genotypes.source}: only {len(usable)} of the {len(ranked):,} markers segregate among the "
+            f"{len(family.individuals):,} usable individuals, and a map needs two. Check the codes and the cross."
             + (f" Another {lost:,} are nearly empty, repeats or strays." if lost > 1 else "")
         )
-    notes = np.full(len(calls), "unlinked", object)
-    notes[spread <= least] = "nearly monomorphic"
-    notes[spread < 1e-3] = "monomorphic"
-    notes[calls == 0] = "empty"
-    return Survey(ranked, usable, calls[usable].mean() / len(evidence.individuals), notes)
+    notes = marker_notes(len(calls), MarkerNote.UNLINKED)
+    notes[spread <= least] = MarkerNote.NEARLY_MONOMORPHIC
+    notes[spread < 1e-3] = MarkerNote.MONOMORPHIC
+    notes[calls == 0] = MarkerNote.EMPTY
+    return Survey(ranked, usable, calls[usable].mean() / len(family.individuals), notes)

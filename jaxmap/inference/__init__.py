@@ -1,1 +1,1 @@
-"""Running the sampler: padding, starts, batches over cores or a device, and going on until the chains agree."""
+"""Running the sampler: padding groups to a few shapes, warming chains up, deciding when to stop, and keeping draws."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross
+from jaxmap.genetics.crosses import MAP_FUNCTIONS
 from jaxmap.inference.draws import Draw
 from jaxmap.inference.positions import lengths, ranks
 
@@ -59,11 +59,16 @@ def is_steady(draws: Sequence[Draw], reference: np.ndarray) -> bool:
     return order_r_hat(ranks(draws[-2 * half :], reference)[0].reshape(2, half, -1)) < ORDER_LIMIT
 
 
-def diagnose(chains: Sequence[Sequence[Draw]], reference: np.ndarray, cross: Cross) -> Diagnostics:
-    length = np.array([lengths(chain, cross, MAP_FUNCTIONS["haldane"]) for chain in chains])
+def diagnose(chains: Sequence[Sequence[Draw]], reference: np.ndarray) -> Diagnostics:
+    length = np.array([lengths(chain, MAP_FUNCTIONS["haldane"]) for chain in chains])
     miscoding = np.array([[draw.miscoding for draw in chain] for chain in chains])
     (length_r_hat, length_ess), (error_r_hat, error_ess) = r_hat_and_ess(length), r_hat_and_ess(miscoding)
     order = order_r_hat(np.stack([ranks(chain, reference)[0] for chain in chains]))
     return Diagnostics(
         length_r_hat, error_r_hat, order, length_ess, error_ess, float(miscoding.std() / np.sqrt(error_ess))
     )
+
+
+def acceptance(kernels: Sequence[str], sums: np.ndarray, runs: np.ndarray) -> dict[str, float]:
+    """The mean share of its proposals that each kernel accepted, for those that ran."""
+    return {name: round(float(part / count), 4) for name, part, count in zip(kernels, sums, runs, strict=True) if count}

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from jaxmap.genetics.crosses import Cross
 from jaxmap.inference.draws import evenly
 from jaxmap.inference.positions import ranks
 from jaxmap.inference.posterior import GroupPosterior
@@ -92,14 +91,14 @@ def precedence(group: GroupPosterior, first: int, second: int) -> float:
     return float((1 + direction * ahead).mean() / 2)
 
 
-def fractions_in_order(group: GroupPosterior, order: np.ndarray, cross: Cross) -> np.ndarray:
-    """(draws, strands, intervals) between some or all of the markers, in the draws that have them in this order."""
-    fractions = []
+def fractions_in_order(group: GroupPosterior, order: np.ndarray) -> np.ndarray:
+    """(draws, maps, intervals) between some or all of the markers, in the draws that have them in this order."""
+    cross, fractions = group.draws[0].cross, []
     for draw, holds in zip(group.draws, _holds(_places(group, order)), strict=True):
         if holds:
             along = cross.decay(draw.fraction).cumsum(1)[:, draw.locus[order]]
             fractions.append(cross.fraction_at_decay(abs(np.diff(along))))
-    return np.reshape(fractions, (-1, cross.strands, len(order) - 1))
+    return np.reshape(fractions, (-1, len(cross.map_names), len(order) - 1))
 
 
 def _candidates(rank: np.ndarray) -> np.ndarray:

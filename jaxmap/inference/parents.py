@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.genetics import codings
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference.draws import Draw
 from jaxmap.inference.posterior import GroupPosterior
 
 
-def measured(draws: list[Draw], group: GroupPosterior | Sketch, evidence: Evidence) -> list[Draw]:
+def measured(draws: list[Draw], group: GroupPosterior | DraftGroup, family: Family) -> list[Draw]:
     """The draws to take distances from. Past a parent's last heterozygous marker, its crossovers are only the prior's.
 
     So they are left out, and these draws do not give the inherited states.
     """
-    if not evidence.is_outbred:
+    shown = family.informative(group.markers, group.coding) | family.alleles.hemizygous[group.coding]
+    if shown.all():
         return draws
-    shown = codings.informative(evidence.kinds[group.markers], group.coding) | codings.HEMIZYGOUS[group.coding]
 
     def clipped(draw: Draw) -> Draw:
         covered = np.zeros(draw.fraction.shape, bool)
         for gaps, loci in zip(covered, (draw.locus[markers] for markers in shown.T), strict=True):
             if len(loci):
                 gaps[loci.min() + 1 : loci.max() + 1] = True
-        kept = covered.ravel()[draw.changes // len(evidence.individuals)]
-        return draw._replace(fraction=draw.fraction * covered, changes=draw.changes[kept], steps=draw.steps[kept])
+        strand, locus, _ = np.unravel_index(draw.changes, draw.shape)
+        own = draw.cross.follows.argmax(1)[strand]
+        # A change before the covered stretch moves to the first locus, where it adds to the state but is no junction.
+        is_early = covered.cumsum(1)[own, locus] == 0
+        changes, kept = draw.changes - is_early * locus * draw.individuals, is_early | covered[own, locus]
+        return draw._replace(fraction=draw.fraction * covered, changes=changes[kept], steps=draw.steps[kept])
 
     return list(map(clipped, draws))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import Scores, decay, links, shrunk
 from jaxmap.grouping.consensus import consensus, likelihoods
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.tour import recombination_entropy, shortened
 from jaxmap.inference.draws import Draw, occupancy
 
@@ -31,10 +31,10 @@ def _unfolded(r: np.ndarray, individuals: int, least_gain: float) -> np.ndarray:
     return position
 
 
-def polished(draw: Draw, individuals: int, variance: float) -> np.ndarray:
-    """Marker positions after 2-opt on the occupied loci of a draw. `variance` is that of one strand's states."""
-    occupied = occupancy([draw])[0] > 0
-    states = np.hstack(list(draw.strand_states(individuals)[:, occupied]))
+def polished(draw: Draw) -> np.ndarray:
+    """Marker positions after 2-opt on the occupied loci of a draw."""
+    occupied, individuals, variance = occupancy([draw])[0] > 0, draw.individuals, draw.cross.variance
+    states = np.hstack(list(draw.strand_states()[:, occupied]))
     # Loci with the same states must move as one, or no single move could shorten a hairpin at an end.
     differs = np.r_[True, (states[1:] != states[:-1]).any(1)]
     states, node = states[differs].astype(np.float32), (differs.cumsum() - 1)[occupied.cumsum() - 1]
@@ -51,15 +51,15 @@ def _reordered(position: np.ndarray, markers: Scores) -> np.ndarray:
     return along[np.argsort(order)] * min(1, (1.3 * np.ptp(position) + 0.1) / max(along.max(), 1e-9))
 
 
-def refined(evidence: Evidence, sketch: Sketch) -> Sketch:
+def refined(family: Family, sketch: DraftGroup) -> DraftGroup:
     """A sparse group in the order of its markers' own correlations, which resolve it better than its nodes do.
 
     A marker typed on few individuals was often typed on the recombinants, whose correlations mislead even as to its
     phase. It is placed and phased by likelihood against the others.
     """
-    if len(sketch.markers) > _FEW or evidence.is_outbred or sketch.fixed:
+    if len(sketch.markers) > _FEW or family.cross.is_outbred or sketch.fixed or family.alleles.shown is not None:
         return sketch
-    scores = evidence.scores(sketch.markers)
+    scores = family.scores(sketch.markers)
     calls = scores.present.sum(1)
     scant = calls < calls.max() / 4
     if (~scant).sum() < 2:
@@ -67,11 +67,11 @@ def refined(evidence: Evidence, sketch: Sketch) -> Sketch:
     position, coding = sketch.position.copy(), sketch.coding.copy()
     position[~scant] = _reordered(position[~scant], scores.rows(~scant))
     if scant.any():
-        along = consensus(evidence, sketch._replace(position=position).rows(~scant))
+        along = consensus(family, sketch._replace(position=position).rows(~scant))
         flipped = (coding[~scant].sum() + 0.02) / ((~scant).sum() + 0.04)
         fits = []
         for phase, prior in enumerate((1 - flipped, flipped)):
-            given = likelihoods(evidence, sketch._replace(coding=np.full_like(coding, phase)).rows(scant))
+            given = likelihoods(family, sketch._replace(coding=np.full_like(coding, phase)).rows(scant))
             fits.append(np.log(np.einsum("kmi,kbi->mbi", given, along.states)).sum(2) + np.log(prior))
         coding[scant], place = np.divmod(np.hstack(fits).argmax(1), len(along.position))
         position[scant] = along.position[place]

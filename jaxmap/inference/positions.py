@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics.crosses import Cross, MapFunction
+from jaxmap.genetics.crosses import MapFunction
 from jaxmap.inference.draws import Draw, junctions, occupancy
 
 INTERVAL = (0.025, 0.975)
@@ -23,8 +23,8 @@ class Positions(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     bin: np.ndarray
-    strand_cm: np.ndarray
-    """(strands, markers); `cm` is their mean."""
+    by_map: Annotated[np.ndarray, "maps markers"]
+    """`cm` is their mean."""
 
 
 def ranks(draws: Sequence[Draw], reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +55,14 @@ def _occupied_first(markers: np.ndarray) -> np.ndarray:
 
 
 def _interval_cm(
-    decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, cross: Cross, map_function: MapFunction
+    decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, map_function: MapFunction
 ) -> np.ndarray:
-    """The (draws, strands, intervals) between occupied loci in cM for one meiosis. `markers` is their `occupancy`.
+    """The (draws, maps, intervals) between occupied loci in cM for one meiosis. `markers` is their `occupancy`.
 
     Junctions of several meioses cluster, so lines have more double junctions round a lone marker than a Markov chain
     expects. The chain takes the excess for miscoding; this gives it back, as far as there is miscoding to give.
     """
+    cross = draws[0].cross
     if (wide := decay[..., :-1] * decay[..., 1:] > _NO_EXCESS).any():
         one, other, between = decay[..., :-1][wide], decay[..., 1:][wide], np.zeros(wide.shape)
         between[wide] = np.maximum(one + other - cross.decay_across(one, other, map_function), 0)
@@ -76,25 +77,26 @@ def _interval_cm(
     return map_function(cross.fraction_at_decay(decay))
 
 
-def locus_cm(draws: Sequence[Draw], cross: Cross, individuals: int, map_function: MapFunction) -> Iterator[np.ndarray]:
-    """For each draw, (strands, loci) distances from its first occupied locus, by its own crossovers."""
+def locus_cm(draws: Sequence[Draw], map_function: MapFunction) -> Iterator[np.ndarray]:
+    """For each draw, (maps, loci) distances from its first occupied locus, by its own crossovers."""
+    cross, individuals = draws[0].cross, draws[0].individuals
     for block in _in_blocks(draws):
         markers = occupancy(block)
-        decay = cross.decay(cross.fraction(junctions(block, individuals)[0][..., :-1] / individuals))
-        distances = np.pad(_interval_cm(decay, block, markers, cross, map_function).cumsum(2), ((0, 0), (0, 0), (1, 0)))
+        decay = cross.decay(cross.fraction(junctions(block)[0][..., :-1] / individuals))
+        distances = np.pad(_interval_cm(decay, block, markers, map_function).cumsum(2), ((0, 0), (0, 0), (1, 0)))
         yield from np.take_along_axis(distances, np.maximum((markers > 0).cumsum(1) - 1, 0)[:, None], 2)
 
 
-def lengths(draws: Sequence[Draw], cross: Cross, map_function: MapFunction) -> np.ndarray:
+def lengths(draws: Sequence[Draw], map_function: MapFunction) -> np.ndarray:
     """Of each draw, from the recombination fractions, which unlike the crossovers carry the sampling error.
 
     Lines with several meioses are not Markov, so the gaps between occupied loci are combined before they are converted.
     """
-    result = []
+    cross, result = draws[0].cross, []
     for block in _in_blocks(draws):
         markers, along = occupancy(block), cross.decay(np.stack([draw.fraction for draw in block])).cumsum(2)
         decay = np.diff(np.take_along_axis(along, _occupied_first(markers)[:, None], 2))
-        result.append(_interval_cm(decay, block, markers, cross, map_function).sum(2).mean(1))
+        result.append(_interval_cm(decay, block, markers, map_function).sum(2).mean(1))
     return np.concatenate(result)
 
 
@@ -120,17 +122,16 @@ def summarise(
     draws: Sequence[Draw],
     reference: np.ndarray,
     twins: np.ndarray,
-    cross: Cross,
-    individuals: int,
     map_function: MapFunction,
 ) -> Positions:
     """Each marker's posterior mean position, and where on that map the middle 95% of its ranks lie.
 
     Markers with one number in `twins` have the same calls, so their means differ only by Monte Carlo error.
     """
+    cross, individuals = draws[0].cross, draws[0].individuals
     rank, direction = ranks(draws, reference)
-    mean = np.zeros((cross.strands, len(reference)))
-    for draw, sign, along in zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True):
+    mean = np.zeros((len(cross.map_names), len(reference)))
+    for draw, sign, along in zip(draws, direction, locus_cm(draws, map_function), strict=True):
         mean += (sign / len(draws) * along).take(draw.locus, 1)
     mean = np.stack([(np.bincount(twins, strand) / np.bincount(twins))[twins] for strand in mean])
     centre = mean.mean(0)
@@ -139,8 +140,8 @@ def summarise(
     bins = np.empty(len(order), int)
     bins[order] = _bins(centre[order], _BIN * float(one_junction))
     sizes = np.bincount(bins)
-    strand_cm = np.stack([_rising(np.bincount(bins, strand) / sizes)[bins] for strand in mean])
-    cm = strand_cm.mean(0)
+    by_map = np.stack([_rising(np.bincount(bins, strand) / sizes)[bins] for strand in mean])
+    cm = by_map.mean(0)
 
     # Markers at one locus are in no order, so each takes a random one of their ranks.
     rng = np.random.default_rng(0)
@@ -149,4 +150,4 @@ def summarise(
     rank.sort(0)
     limits = rank[np.clip(np.round(np.array(INTERVAL) * (len(draws) + 1)).astype(int) - 1, 0, len(draws) - 1)]
     low, high = cm[order][np.clip(np.round(limits).astype(int), 0, len(cm) - 1)]
-    return Positions(cm, np.minimum(low, cm), np.maximum(high, cm), bins, strand_cm)
+    return Positions(cm, np.minimum(low, cm), np.maximum(high, cm), bins, by_map)

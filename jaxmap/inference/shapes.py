@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.genetics.crosses import Cross
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.grouping.draft import DraftGroup
 
+SHORT_ROW = 128  # loci: up to this many, a marker may move to any of them
 _MOST_LOCI = 1536
 _SPARSE = 256  # up to this many markers, the loci are permuted as well
 _FEW_LOCI = 32  # up to this many, orders recur, and their probabilities need many draws, nearly independent
@@ -54,13 +55,13 @@ def bucket(size: int, unit: int, per_doubling: int = 4) -> int:
     return -(-size // step) * step
 
 
-def loci_for(sketch: Sketch, cross: Cross, individuals: int) -> int:
+def loci_for(draft: DraftGroup, cross: Cross, individuals: int) -> int:
     """About two for each crossover, so that each can be told from the next, but no more than the markers can use."""
-    if sketch.fixed:
-        return len(sketch.markers)
-    usable = max(2 * min(sketch.sampled, _SPARSE) + 2, 1.25 * sketch.sampled)
+    if draft.fixed:
+        return len(draft.markers)
+    usable = max(2 * min(draft.sampled, _SPARSE) + 2, 1.25 * draft.sampled)
     small = np.array(0.001)
-    crossovers = individuals * cross.strands * sketch.span * cross.junctions(small) / cross.decay(small)
+    crossovers = individuals * cross.strands * draft.span * cross.junctions(small) / cross.decay(small)
     return int(np.clip(min(2 * crossovers + 16, usable), 4, _MOST_LOCI))
 
 
@@ -97,20 +98,20 @@ def _shared(needed: Shape) -> Shape:
     return in_use[-1]
 
 
-def shapes_for(markers: list[int], loci: list[int], individuals: int) -> list[Shape]:
+def shapes_for(sizes: Sequence[Shape]) -> list[Shape]:
     """A shape for each group: the largest, unless a smaller one saves more time than it takes to compile."""
     shapes: dict[int, Shape] = {}
 
     def covering(groups: list[int]) -> Shape:
-        most_markers, most_loci = (max(sizes[group] for group in groups) for sizes in (markers, loci))
+        most_markers, individuals, most_loci = np.max([sizes[group] for group in groups], 0).tolist()
         # Loci follow the draft's estimate of length. Their sizes are fewer, so that a cached program still fits.
         return Shape(bucket(most_markers, 32, 8), bucket(individuals, 16, 16), bucket(most_loci, 32))
 
-    left = sorted(range(len(markers)), key=lambda group: markers[group] + loci[group])
+    left = sorted(range(len(sizes)), key=lambda group: sizes[group].cells)
     while left:
         whole = covering(left)
         savings = [count * (whole.work - covering(left[:count]).work) for count in range(1, len(left))]
         smaller = int(np.argmax(savings)) + 1 if savings and max(savings) > _COMPILE else 0
         shapes |= dict.fromkeys(left[smaller:], _shared(whole))
         left = left[:smaller]
-    return [shapes[group] for group in range(len(markers))]
+    return [shapes[group] for group in range(len(sizes))]

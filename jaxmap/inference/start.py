@@ -1,4 +1,4 @@
-"""The sampler's inputs for one sketched group, in NumPy, so that nothing is compiled to make them."""
+"""The sampler's inputs for one drafted group, in NumPy, so that nothing is compiled to make them."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from jaxmap.genetics.alleles import ParentalAlleles
 from jaxmap.genetics.crosses import Cross
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics.family import Family
+from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
+from jaxmap.sampler.beliefs import combined
 from jaxmap.sampler.rates import GRID, LOG_MEAN_RANGE
-from jaxmap.sampler.state import Group, Inheritance, State
+from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
 
 _FIRST_ERROR = 0.03
 
@@ -22,18 +24,22 @@ def padded(array: np.ndarray, shape: tuple[int, ...], fill: float = 0) -> Any:
     return result
 
 
-def inheritance_of(cross: Cross) -> Inheritance:
-    return Inheritance._make(table.astype(np.float32) for table in (cross.state_start, cross.transition(GRID)))
+def inheritance_of(alleles: ParentalAlleles) -> Inheritance:
+    cross, (states, codings) = alleles.cross, alleles.exchanges
+    rates = (table.astype(np.float32) for table in (cross.start, cross.transition(GRID), cross.follows))
+    return Inheritance._make(
+        [*rates, *(table.astype(np.int32) for table in (alleles.classes[None], states, codings[:, None]))]
+    )
 
 
-def group_of(evidence: Evidence, sketch: Sketch, shape: Shape, loci: int) -> Group:
-    shares = evidence.by_state(sketch.markers, sketch.coding)
-    classes = padded(evidence.classes(sketch.markers).astype(np.float32), (shape.markers,), 2)
-    # A padding call is a missing one: it has an equal share in each class.
-    cells = np.empty((len(shares), shape.markers, shape.individuals), np.float32)
-    cells[:] = 1 / classes[:, None]
-    cells[:, : shares.shape[1], : shares.shape[2]] = shares
-    return Group._make([cells, classes, *np.array([*shares.shape[1:], loci], np.int32)])
+def group_of(family: Family, markers: np.ndarray, coding: np.ndarray, shape: Shape, loci: int) -> Group:
+    likelihood, prior = family.likelihood(markers), np.maximum(family.allele_prior(markers, coding), IMPOSSIBLE)
+    arrays = (
+        padded(likelihood, (len(likelihood), shape.markers, shape.individuals), 1),  # a padding call is a missing one
+        padded(family.genotype_counts(markers).astype(np.float32), (shape.markers,), 2),
+        padded(prior, (shape.markers, prior.shape[1]))[:, None],
+    )
+    return Group._make([*arrays, *np.array([*likelihood.shape[1:], loci], np.int32)])
 
 
 def spread_over_loci(position: np.ndarray, loci: int) -> tuple[np.ndarray, np.ndarray]:
@@ -52,23 +58,26 @@ def spread_over_loci(position: np.ndarray, loci: int) -> tuple[np.ndarray, np.nd
     return locus, gaps
 
 
-def state_at(locus: np.ndarray, gaps: np.ndarray, error: np.ndarray | None, cross: Cross, shape: Shape) -> State:
+def state_at(
+    locus: np.ndarray, gaps: np.ndarray, coding: np.ndarray, error: np.ndarray | None, cross: Cross, shape: Shape
+) -> State:
     """A state with these loci and distances. Its inherited states are unset, so its first sweep must draw them."""
     loci, fraction = len(gaps), cross.fraction_at_decay(np.maximum(gaps, gaps.mean() / 2 + 1e-4))
-    transitions = np.empty((shape.loci, cross.states, cross.states), np.float32)
-    transitions[:] = cross.state_start
-    transitions[1:loci] = cross.state_transition(fraction[1:])
-    error = np.full(len(locus), _FIRST_ERROR) if error is None else error
+    transitions = np.empty((cross.strands, shape.loci, *[len(cross.doses)] * 2), np.float32)
+    transitions[:] = cross.start
+    transitions[:, 1:loci] = cross.transition(fraction[1:])
+    error, maps = np.full(len(locus), _FIRST_ERROR) if error is None else error, len(cross.map_names)
     gap_prior, error_prior = (
         [np.clip(np.log(rates.mean()), *np.add(LOG_MEAN_RANGE, (0.1, -0.1))), 0] for rates in (fraction, error)
     )
     arrays: dict[str, Any] = dict(
         locus=padded(locus.astype(np.int32), (shape.markers,)),
-        paths=np.zeros((shape.loci, shape.individuals), np.int8),
-        fraction=np.tile(padded(np.r_[0.5, fraction[1:]].astype(np.float32), (shape.loci,), 0.5), (cross.strands, 1)),
-        transitions=transitions,
+        paths=np.zeros((shape.loci, shape.individuals), state_type(cross)),
+        fraction=np.tile(padded(np.r_[0.5, fraction[1:]].astype(np.float32), (shape.loci,), 0.5), (maps, 1)),
+        transitions=combined(transitions),
         error=padded(error.astype(np.float32), (shape.markers,), _FIRST_ERROR),
-        gap_prior=np.array([gap_prior] * cross.strands, np.float32),
+        gap_prior=np.array([gap_prior] * maps, np.float32),
         error_prior=np.array(error_prior, np.float32),
+        coding=padded(coding.astype(np.int32), (shape.markers,))[:, None],
     )
     return State(**arrays)

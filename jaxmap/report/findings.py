@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from jaxmap.report.figures.subject import Subject, spaced
+from jaxmap.report.figures.charted import ChartedGroup, spaced
 from jaxmap.results.estimate import Estimate
 from jaxmap.results.order_queries import order_probabilities
 from jaxmap.results.verdict import html_table
@@ -23,7 +23,7 @@ _ROWS = 100  # of a table
 _ORDERS = 5  # of a group
 
 
-def _is_distorted(group: Subject) -> bool:
+def _is_distorted(group: ChartedGroup) -> bool:
     """At two neighbours of a sample, since a lone marker says more of its assay than of the chromosome."""
     skewed = group.distortion(spaced(group.order, _TESTED)) < group.significant
     return bool((skewed[1:] & skewed[:-1]).any())
@@ -31,7 +31,7 @@ def _is_distorted(group: Subject) -> bool:
 
 def _overcrossed(fit: Estimate) -> list[str]:
     """The individuals with far more crossovers than the rest."""
-    used = fit.individuals.iloc[fit.evidence.individuals]
+    used = fit.individuals.iloc[fit.family.individuals]
     # On the scale of square roots, the spread of a count does not depend on its mean, and is at least Poisson's half.
     roots = np.sqrt(used["crossovers"].to_numpy(float))
     excess = roots - np.median(roots)
@@ -39,7 +39,7 @@ def _overcrossed(fit: Estimate) -> list[str]:
     return used["id"][excess > _OUTLYING * spread].tolist()
 
 
-def doubts(fit: Estimate, groups: Sequence[Subject]) -> list[str]:
+def doubts(fit: Estimate, groups: Sequence[ChartedGroup]) -> list[str]:
     """What the summary alone does not show. Only `groups` are tested for distortion."""
     lines = []
     gaps = {group.name: np.diff(np.sort(group.positions.cm)).max(initial=0) for group in fit.groups}

@@ -13,7 +13,7 @@ from typing import Any
 from jaxmap.report import findings
 from jaxmap.report.figures.catalogue import OF_GENOME, OF_GROUP, charted
 from jaxmap.report.figures.chart import Chart
-from jaxmap.report.figures.subject import Subject
+from jaxmap.report.figures.charted import ChartedGroup
 from jaxmap.report.packing import packed_json, plain_chart, search_index
 from jaxmap.results.estimate import Estimate
 from jaxmap.results.verdict import as_html
@@ -31,13 +31,13 @@ def _view(charts: Iterable[Chart | None], line: str = "") -> str:
     return packed_json({"line": line, "charts": [plain_chart(chart) for chart in charts if chart is not None]})
 
 
-def _group_view(group: Subject) -> str:
+def _group_view(group: ChartedGroup) -> str:
     line = "{markers:,} markers in {bins:,} bins; {length:.1f} cM (95% interval {length_low:.1f} to {length_high:.1f})."
     note = f" Note: {group.summary['note']}." if group.summary["note"] else ""
     return _view((make(group) for make in OF_GROUP.values()), line.format(**group.summary) + note)
 
 
-def _views(groups: Sequence[Subject]) -> dict[str, Any]:
+def _views(groups: Sequence[ChartedGroup]) -> dict[str, Any]:
     """Each is packed apart, so that the browser opens only what it shows."""
     if not groups:
         return {"genome": None, "groups": []}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +11,14 @@ import pandas as pd
 
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, MapFunction
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import MISSING, Genotypes
+from jaxmap.genetics.miscoding import ErrorModel
+from jaxmap.genetics.notes import Note
 from jaxmap.inference.draws import evenly
 from jaxmap.inference.positions import Positions
 from jaxmap.inference.posterior import GroupPosterior
-from jaxmap.inference.x_chromosome import on_x
-from jaxmap.results.calls import miscall_probabilities, phased_calls, state_probabilities
+from jaxmap.results.calls import genotype_probabilities, miscall_probabilities
 from jaxmap.runtime.wording import listed
 
 _TILE = 8192  # markers; every draw is unpacked again for each tile, so they are large
@@ -48,19 +48,33 @@ class Estimate:
     map: pd.DataFrame
     individuals: pd.DataFrame
     summary: dict[str, Any]
-    evidence: Evidence
+    families: list[Family]
     groups: list[MappedGroup]
+    marker_notes: np.ndarray
+    """A `MarkerNote` for each column of the genotypes."""
+    individual_notes: dict[int, Note]
+    """By row."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Further tables, each saved as its name with `.csv`."""
 
     @property
+    def family(self) -> Family:
+        (only,) = self.families
+        return only
+
+    @property
+    def evidence(self) -> ErrorModel:
+        """What was learned of how the calls and reads err."""
+        return self.family.errors
+
+    @property
     def genotypes(self) -> Genotypes:
         """All the input's individuals and markers, in the genotypes of the cross."""
-        return self.evidence.genotypes
+        return self.family.genotypes
 
     @property
     def cross(self) -> str:
-        return self.evidence.cross.name
+        return self.summary["cross"]
 
     @property
     def map_function(self) -> MapFunction:
@@ -70,11 +84,6 @@ class Estimate:
     def fixed_order(self) -> bool:
         """Whether the order was given, so that it says nothing of the data."""
         return bool(self.summary["settings"].get("fixed_order"))
-
-    @cached_property
-    def on_x(self) -> np.ndarray:
-        """For each column of the genotypes, whether the model of the X chromosome applies."""
-        return on_x(self.genotypes, self.evidence.cross)
 
     def group(self, name: str | None = None) -> MappedGroup:
         """The name may be left out if there is only one."""
@@ -86,10 +95,10 @@ class Estimate:
             raise InputError(f"{cause}. Its groups are {listed(names, 30) or 'none'}.")
         return self.groups[names.index(str(name))]
 
-    def _tiles(self) -> Iterator[tuple[GroupPosterior, slice]]:
+    def _tiles(self) -> Iterator[GroupPosterior]:
         for group in self.groups:
             for first in range(0, len(group.posterior.markers), _TILE):
-                yield group.posterior, slice(first, first + _TILE)
+                yield group.posterior.only(slice(first, first + _TILE))
 
     def _by_input(self, trailing: tuple[int, ...] = ()) -> np.ndarray:
         return np.full((*self.genotypes.calls.shape, *trailing), np.nan, np.float32)
@@ -99,18 +108,16 @@ class Estimate:
 
         The states are the cross's genotypes from AA to BB, or for `cp` the pairs of homologues 00, 01, 10 and 11.
         """
-        result = self._by_input((self.evidence.cross.states,))
-        for group, tile in self._tiles():
-            probabilities = state_probabilities(group.draws, tile, self.evidence)
-            result[np.ix_(self.evidence.individuals, group.markers[tile])] = probabilities.T
+        result = self._by_input(self.family.alleles.state_calls.shape)
+        for tile in self._tiles():
+            result[np.ix_(self.family.individuals, tile.markers)] = genotype_probabilities(tile, self.family).T
         return result
 
     def miscall_probabilities(self) -> np.ndarray:
         """(individuals, markers) in the input's order: that each call is wrong. NaN where missing or not used."""
         result = self._by_input()
-        for group, tile in self._tiles():
-            probabilities = miscall_probabilities(group, group.draws, tile, self.evidence)
-            result[np.ix_(self.evidence.individuals, group.markers[tile])] = probabilities.T
+        for tile in self._tiles():
+            result[np.ix_(self.family.individuals, tile.markers)] = miscall_probabilities(tile, self.family).T
         return result
 
     def imputed(self, missing_only: bool = False) -> Genotypes:
@@ -119,19 +126,17 @@ class Estimate:
         With `missing_only` the observed calls stay as they are, apart from their phase. For `cp`, A and B are the
         mother's two homologues and C and D the father's, and `segregation` is the fitted type.
         """
-        evidence = self.evidence
-        # Of each state. An outbred family's are numbered as AC to BD are.
-        bits = 1 << np.array(range(4) if evidence.is_outbred else evidence.cross.doses, np.int8)
-        calls = np.zeros((len(self.genotypes.markers), len(evidence.individuals)), np.int8)
-        for group, tile in self._tiles():
-            columns = group.markers[tile]
-            calls[columns] = bits[state_probabilities(group.draws, tile, evidence).argmax(0)]
+        family, alleles = self.family, self.family.alleles
+        calls = np.zeros((len(self.genotypes.markers), len(family.individuals)), np.int8)
+        for tile in self._tiles():
+            columns = tile.markers
+            calls[columns] = alleles.state_calls[genotype_probabilities(tile, family).argmax(0)]
             if missing_only:
-                observed = phased_calls(evidence, columns, group.coding[tile])
+                observed = alleles.phased(family.calls(columns), family.kinds[columns], tile.coding)
                 calls[columns] = np.where(observed == MISSING, calls[columns], observed)
         in_map_order = pd.Index(self.genotypes.markers).get_indexer(self.map["marker"][self.map["group"].notna()])
         bare = replace(self.genotypes, reads=None, likelihoods=None, parents=None, dropped={}, notes=())
-        chosen = bare.select(evidence.individuals, in_map_order)
-        if evidence.is_outbred:
+        chosen = bare.select(family.individuals, in_map_order)
+        if "segregation" in self.map:
             chosen = replace(chosen, segregation=self.map["segregation"].dropna().to_numpy(object))
         return replace(chosen, calls=np.ascontiguousarray(calls[in_map_order].T))

@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from jaxmap.genetics.crosses import MapFunction
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.inference import positions
 from jaxmap.inference.draws import Draw, evenly, junctions
 from jaxmap.inference.parents import measured
 from jaxmap.inference.posterior import GroupPosterior
-from jaxmap.inference.x_chromosome import junctions_per_crossover
 
 _FEW_DRAWS = 8
 
 
-def few_draws(posterior: GroupPosterior) -> list[Draw]:
+def with_few_draws(posterior: GroupPosterior) -> GroupPosterior:
     """Enough for a picture, or for a sum over many markers."""
-    return evenly(posterior.draws, _FEW_DRAWS)
+    return replace(posterior, draws=evenly(posterior.draws, _FEW_DRAWS))
 
 
-def miscoding_rates(posterior: GroupPosterior, evidence: Evidence) -> np.ndarray:
-    """For each marker: what the sampler found, and what the evidence had allowed for already."""
-    return posterior.error + evidence.explained_miscoding(posterior.markers)
+def miscoding_rates(posterior: GroupPosterior, family: Family) -> np.ndarray:
+    """For each marker: what the sampler found, and what the likelihoods had allowed for already."""
+    return posterior.error + family.explained_miscoding(posterior.markers)
 
 
-def lengths(draws: list[Draw], posterior: GroupPosterior, evidence: Evidence, map_function: MapFunction) -> np.ndarray:
+def lengths(draws: list[Draw], posterior: GroupPosterior, family: Family, map_function: MapFunction) -> np.ndarray:
     """The group's cM in each of these draws."""
-    return positions.lengths(measured(draws, posterior, evidence), evidence.cross, map_function)
+    return positions.lengths(measured(draws, posterior, family), map_function)
 
 
-def crossovers(posterior: GroupPosterior, evidence: Evidence, is_x: bool) -> np.ndarray:
+def crossovers(posterior: GroupPosterior) -> np.ndarray:
     """The mean number in each used individual."""
-    counts = junctions(few_draws(posterior), len(evidence.individuals))[1].mean(0)
-    return counts / junctions_per_crossover(evidence) if is_x else counts
+    return junctions(with_few_draws(posterior).draws)[1].mean(0)

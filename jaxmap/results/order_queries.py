@@ -79,7 +79,7 @@ def fractions_given_order(fit: Estimate, order: Sequence[str] | int = 1, group: 
     else:
         names = [order] if isinstance(order, str) else list(map(str, order))
     mapped, entries = _located(fit, names)
-    fractions = orders.fractions_in_order(mapped.posterior, entries, fit.evidence.cross).mean(1)
+    fractions = orders.fractions_in_order(mapped.posterior, entries).mean(1)
     if len(fractions) < _FEWEST_DRAWS:
         raise InputError(
             f"Only {len(fractions)} of the {len(mapped.posterior.draws):,} draws have that order, and a posterior "

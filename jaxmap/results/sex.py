@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics import codings
+from jaxmap.genetics import outbred
 from jaxmap.genetics.linkage import threshold
 from jaxmap.genetics.sexes import FEMALE, MALE
 from jaxmap.inference.draws import evenly
@@ -26,8 +26,8 @@ class SexLinkage(NamedTuple):
 
 def _one_copy(group: GroupPosterior, parent: int) -> np.ndarray:
     """The markers that one homologue of a parent lacks, if too many for null alleles, which fall on either."""
-    rows = np.flatnonzero(codings.HEMIZYGOUS[group.coding, parent])
-    second = codings.ALLELES[group.coding[rows], parent, 1] == codings.NULL
+    rows = np.flatnonzero(outbred.HEMIZYGOUS[group.coding, parent])
+    second = outbred.ALLELES[group.coding[rows], parent, 1] == outbred.NULL
     most = rows[second == (2 * second.sum() > len(rows))]
     by_chance = 2 * sum(comb(len(rows), fewer) for fewer in range(len(rows) - len(most) + 1)) / 2 ** len(rows)
     return most if by_chance < 1e-3 and len(most) > 0.85 * len(rows) else rows[:0]
@@ -43,7 +43,7 @@ def sex_linkage(group: GroupPosterior, recorded: np.ndarray) -> SexLinkage | Non
             continue
         strand = np.zeros((len(group.markers), len(sexes)), np.float32)
         for draw in draws:
-            strand += (2 * draw.strand_states(len(sexes))[parent, draw.locus] - 1) / np.float32(len(draws))
+            strand += (2 * draw.strand_states()[parent, draw.locus] - 1) / np.float32(len(draws))
         if len(hemizygous):
             agreement = strand @ np.sign(strand[hemizygous].sum(0))
         else:

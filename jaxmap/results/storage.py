@@ -1,6 +1,7 @@
 """`fit.npz`: a whole fit as plain arrays and one JSON document, with no pickle.
 
-Field names here are the file format. A change to them needs a new `FORMAT` and a migration in `read_fields`.
+The keys written here are the file format, whatever the code calls its fields. A change to them needs a new `FORMAT`,
+and a migration like that of `format_1`.
 """
 
 from __future__ import annotations
@@ -8,108 +9,150 @@ from __future__ import annotations
 import json
 import os
 import zipfile
-from dataclasses import fields, is_dataclass
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.genetics.crosses import Cross, cross_named
-from jaxmap.genetics.evidence import Dropout, Evidence
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.genotypes import Genotypes
+from jaxmap.genetics.miscoding import Dropout
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.reads import ReadModel
-from jaxmap.inference.draws import Draw, packed, unpacked
+from jaxmap.inference.draws import packed, unpacked
 from jaxmap.inference.positions import Positions
 from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.results import archive, format_1
 from jaxmap.results.estimate import Estimate, MappedGroup
 
 FILE = "fit.npz"
-FORMAT = 1
-_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError)
-_RECORDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Evidence, Dropout, Genotypes, MappedGroup, GroupPosterior, Positions, ReadModel)
+FORMAT = 2
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, NotImplementedError)
+Document = dict[str, Any]
+
+# For each record, its keys in the file and the attributes that they hold.
+_GENOTYPES = {
+    "calls": "calls",
+    "markers": "markers",
+    "individuals": "individuals",
+    "cross": "cross",
+    "reads": "reads",
+    "likelihoods": "likelihoods",
+    "segregation": "segregation",
+    "positions": "positions",
+    "phenotypes": "phenotypes",
+    "source": "source",
 }
+_READ_MODEL = {"share_of_b": "share_of_b", "overdispersion": "overdispersion"}
+_DROPOUT = {"by_marker": "by_marker", "by_individual": "by_individual"}
+_POSTERIOR = {
+    "markers": "markers",
+    "coding": "coding",
+    "coding_probability": "coding_probability",
+    "reference": "reference",
+    "error": "error",
+    "chains": "chains",
+    "diagnostics": "diagnostics",
+}
+_POSITIONS = {"cM": "cm", "low": "low", "high": "high", "bin": "bin", "by_map": "by_map"}
+_DRAWS = ("locus", "fraction", "changes", "steps", "miscoding", "sizes")  # in the order of `packed`
+_FIT = {"map": "map", "individuals": "individuals", "summary": "summary", "tables": "tables"}
 
 
-class _Writer:
-    """Turns a value into JSON, with each array replaced by its name in the archive."""
-
-    def __init__(self) -> None:
-        self.arrays: dict[str, Any] = {}
-
-    def array(self, values: np.ndarray) -> dict[str, Any]:
-        name = f"a{len(self.arrays)}"
-        is_text = values.dtype.kind in "OU"
-        self.arrays[name] = np.frombuffer(json.dumps(values.tolist()).encode(), np.uint8) if is_text else values
-        return {"kind": "text" if is_text else "array", "name": name}
-
-    def column(self, column: pd.Series) -> dict[str, Any]:
-        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
-        values = column.to_numpy() if plain else column.to_numpy(object, na_value=None)
-        return {"label": column.name, "dtype": str(column.dtype), "values": self.array(values)}
-
-    def record(self, value: Any) -> dict[str, Any]:
-        """A named tuple or a dataclass."""
-        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
-        return {"kind": type(value).__name__, "fields": {name: self(getattr(value, name)) for name in names}}
-
-    def __call__(self, value: Any) -> dict[str, Any]:
-        kind = type(value).__name__
-        if isinstance(value, np.ndarray):
-            return self.array(value)
-        if isinstance(value, pd.DataFrame):
-            return {
-                "kind": "table",
-                "rows": len(value),
-                "columns": [self.column(column) for _, column in value.items()],
-            }
-        if isinstance(value, Cross):
-            return {"kind": "cross", "name": value.name}
-        if kind in _RECORDS:
-            return self.record(value)
-        if isinstance(value, list) and value and isinstance(value[0], Draw):
-            return {"kind": "draws", "parts": list(map(self.array, packed(value)))}
-        if isinstance(value, list | tuple):
-            return {"kind": kind, "items": list(map(self, value))}
-        if isinstance(value, dict) and any(isinstance(item, pd.DataFrame | np.ndarray) for item in value.values()):
-            return {"kind": "dict", "items": {name: self(item) for name, item in value.items()}}
-        return {"kind": "plain", "value": value}
+def _keys(record: Any, schema: dict[str, str]) -> Any:
+    return record and {key: getattr(record, attribute) for key, attribute in schema.items()}
 
 
-def _read(node: dict[str, Any], arrays: Any) -> Any:
-    def read(child: dict[str, Any]) -> Any:
-        return _read(child, arrays)
+def _record(kind: Any, saved: Document | None, schema: dict[str, str], **others: Any) -> Any:
+    return saved and kind(**{attribute: saved[key] for key, attribute in schema.items()}, **others)
 
-    match node["kind"]:
-        case "plain":
-            return node["value"]
-        case "array":
-            return arrays[node["name"]]
-        case "text":
-            return np.array(json.loads(arrays[node["name"]].tobytes()), object)
-        case "table":
-            columns = {item["label"]: pd.Series(read(item["values"]), dtype=item["dtype"]) for item in node["columns"]}
-            return pd.DataFrame(columns, index=pd.RangeIndex(node["rows"]))
-        case "cross":
-            return cross_named(node["name"])
-        case "draws":
-            return unpacked(list(map(read, node["parts"])))
-        case "list":
-            return list(map(read, node["items"]))
-        case "tuple":
-            return tuple(map(read, node["items"]))
-        case "dict":
-            return {name: read(item) for name, item in node["items"].items()}
-        case kind:
-            return _RECORDS[kind](**{name: read(item) for name, item in node["fields"].items()})
+
+def _save_notes(notes: Iterable[Note]) -> list[Document]:
+    return [{"reason": note.reason.name, "details": dict(note.details)} for note in notes]
+
+
+def _load_note(saved: Document) -> Note:
+    return Note(Reason[saved["reason"]], saved["details"])
+
+
+def _save_genotypes(genotypes: Genotypes | None) -> Document | None:
+    if genotypes is None:
+        return None
+    others = {"dropped": list(genotypes.dropped.items()), "notes": genotypes.notes}
+    return _keys(genotypes, _GENOTYPES) | others | {"parents": _save_genotypes(genotypes.parents)}
+
+
+def _load_genotypes(saved: Document | None) -> Any:
+    if saved is None:
+        return None
+    others = {"dropped": dict(saved["dropped"]), "notes": tuple(saved["notes"])}
+    return _record(Genotypes, saved, _GENOTYPES, parents=_load_genotypes(saved["parents"]), **others)
+
+
+def _save_family(family: Family) -> Document:
+    return {
+        "genotypes": _save_genotypes(family.genotypes),
+        "cross": family.cross.name,
+        "individuals": family.individuals,
+        "read_model": _keys(family.errors.read_model, _READ_MODEL),
+        "dropout": _keys(family.errors.dropout, _DROPOUT),
+        "extra_miscoding": family.errors.extra_miscoding,
+    }
+
+
+def _load_family(saved: Document) -> Family:
+    family = family_of(_load_genotypes(saved["genotypes"]), cross_named(saved["cross"]), saved["individuals"])
+    return family.with_errors(
+        read_model=_record(ReadModel, saved["read_model"], _READ_MODEL),
+        dropout=_record(Dropout, saved["dropout"], _DROPOUT),
+        extra_miscoding=saved["extra_miscoding"],
+    )
+
+
+def _save_group(group: MappedGroup) -> Document:
+    name, posterior, positions = group
+    return _keys(posterior, _POSTERIOR) | {
+        "name": name,
+        "draws": dict(zip(_DRAWS, packed(posterior.draws), strict=True)),
+        "notes": _save_notes(posterior.notes),
+        "positions": _keys(positions, _POSITIONS),
+    }
+
+
+def _load_group(saved: Document, family: Family) -> MappedGroup:
+    draws = unpacked(
+        [saved["draws"][key] for key in _DRAWS], family.at(saved["markers"]).cross, len(family.individuals)
+    )
+    posterior = _record(GroupPosterior, saved, _POSTERIOR, draws=draws, notes=tuple(map(_load_note, saved["notes"])))
+    return MappedGroup(saved["name"], posterior, _record(Positions, saved["positions"], _POSITIONS))
 
 
 def write_fit(fit: Estimate, path: Path) -> None:
-    writer = _Writer()
-    document = json.dumps({"format": FORMAT, "tables": list(fit.tables), "fit": writer.record(fit)})
-    np.savez(path, document=np.frombuffer(document.encode(), np.uint8), **writer.arrays)
+    document = _keys(fit, _FIT) | {
+        "families": list(map(_save_family, fit.families)),
+        "groups": list(map(_save_group, fit.groups)),
+        "marker_notes": {"names": [note.name for note in MarkerNote], "of_marker": fit.marker_notes},
+        "individual_notes": {"rows": list(fit.individual_notes), "notes": _save_notes(fit.individual_notes.values())},
+    }
+    archive.write(path, {"format": FORMAT, "tables": list(fit.tables)}, document)
+
+
+def _fields(saved: Document) -> dict[str, Any]:
+    families, markers, individuals = (
+        list(map(_load_family, saved["families"])),
+        saved["marker_notes"],
+        saved["individual_notes"],
+    )
+    return _record(dict, saved, _FIT) | {
+        "families": families,
+        "groups": [_load_group(group, families[0]) for group in saved["groups"]],
+        "marker_notes": np.array([MarkerNote[name] for name in markers["names"]], np.int8)[markers["of_marker"]],
+        "individual_notes": dict(zip(individuals["rows"], map(_load_note, individuals["notes"]), strict=True)),
+    }
 
 
 def saved_tables(folder: str | os.PathLike[str]) -> list[str]:
@@ -130,7 +173,8 @@ def read_fields(folder: str | os.PathLike[str]) -> dict[str, Any]:
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays["document"].tobytes())
             if document["format"] <= FORMAT:
-                return {field.name: _read(document["fit"]["fields"][field.name], arrays) for field in fields(Estimate)}
+                saved = archive.read(document["fit"], arrays)
+                return _fields(format_1.migrated(saved) if document["format"] == 1 else saved)
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or is not a saved fit ({error}). Build the map again.") from error
     raise InputError(f"{path} has format {document['format']}, from a later jaxmap than this one. Upgrade jaxmap.")

@@ -7,27 +7,32 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jaxmap.genetics import codings
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AB
-from jaxmap.inference.x_chromosome import on_x
+from jaxmap.genetics.notes import Note, marker_words
 from jaxmap.results.calls import miscall_probabilities
 from jaxmap.results.estimate import MappedGroup
-from jaxmap.results.measures import crossovers, few_draws, miscoding_rates
+from jaxmap.results.measures import crossovers, miscoding_rates, with_few_draws
 
 _CHECKED = slice(2048)  # of each group's markers: enough calls for an individual's miscoding rate
 
 
-def _by_parent(evidence: Evidence, groups: Sequence[MappedGroup], rows: int) -> pd.DataFrame:
-    """The columns of an outbred family, in the order of the input."""
-    female, male = cm = np.full((2, rows), np.nan)
-    segregation, phase = np.full((2, rows), None, object)
-    for _, posterior, positions in groups:
-        markers, kinds = posterior.markers, evidence.kinds[posterior.markers]
-        cm[:, markers] = positions.strand_cm.round(3)
-        segregation[markers] = codings.segregation(kinds, posterior.coding)
-        phase[markers] = codings.phase(kinds, posterior.coding)
-    return pd.DataFrame({"cM_female": female, "cM_male": male, "segregation": segregation, "phase": phase})
+def _placed(groups: Sequence[MappedGroup]) -> tuple[np.ndarray, np.ndarray]:
+    """The markers of all groups, and their codings."""
+    parts = [(group.posterior.markers, group.posterior.coding) for group in groups]
+    markers, coding = np.hstack([np.zeros((2, 0), int), *parts])
+    return markers, coding
+
+
+def _by_parent(family: Family, groups: Sequence[MappedGroup]) -> pd.DataFrame:
+    """The columns of a family whose parents have a map each, for the placed markers."""
+    (markers, coding), names = _placed(groups), family.cross.map_names
+    if not (codings := family.alleles.columns(family.kinds[markers], coding)):
+        return pd.DataFrame()
+    cm = np.hstack([np.zeros((len(names), 0)), *(group.positions.by_map for group in groups)]).round(3)
+    sure = np.concatenate([[], *(group.posterior.coding_probability for group in groups)]).round(3)
+    by_map = {f"cM_{name}": along for name, along in zip(names, cm, strict=True)}
+    return pd.DataFrame(by_map | codings | {"phase_probability": sure}, markers)
 
 
 def _map_order(names: np.ndarray, bins: np.ndarray, groups: Sequence[MappedGroup], fixed_order: bool) -> np.ndarray:
@@ -40,9 +45,9 @@ def _map_order(names: np.ndarray, bins: np.ndarray, groups: Sequence[MappedGroup
     return by_name[np.lexsort((given[by_name], bins[by_name]))]
 
 
-def map_table(evidence: Evidence, groups: Sequence[MappedGroup], notes: np.ndarray, fixed_order: bool) -> pd.DataFrame:
+def map_table(family: Family, groups: Sequence[MappedGroup], notes: np.ndarray, fixed_order: bool) -> pd.DataFrame:
     """One row for every marker of the source."""
-    genotypes = evidence.genotypes
+    genotypes = family.genotypes
     names = np.r_[genotypes.markers, np.array(list(genotypes.dropped), object)]
     cm, low, high, bins, error = np.full((5, len(names)), np.nan)
     group, flipped, first_bin = np.full(len(names), None, object), np.zeros(len(names), bool), 1
@@ -50,8 +55,8 @@ def map_table(evidence: Evidence, groups: Sequence[MappedGroup], notes: np.ndarr
         rows = posterior.markers
         group[rows], bins[rows] = name, first_bin + positions.bin
         cm[rows], low[rows], high[rows] = positions.cm, positions.low, positions.high
-        error[rows] = miscoding_rates(posterior, evidence)
-        flipped[rows] = False if evidence.is_outbred else posterior.coding == 1
+        error[rows] = miscoding_rates(posterior, family)
+        flipped[rows] = family.alleles.flipped[posterior.coding]
         first_bin += positions.bin.max() + 1
     table = pd.DataFrame(
         {
@@ -63,41 +68,42 @@ def map_table(evidence: Evidence, groups: Sequence[MappedGroup], notes: np.ndarr
             "bin": pd.array(bins, "Int64"),
             "error": error.round(5),
             "flipped": flipped,
-            "note": np.r_[notes, np.array(list(genotypes.dropped.values()), object)],
+            "note": np.r_[
+                marker_words(notes, genotypes.cross or ""), np.array(list(genotypes.dropped.values()), object)
+            ],
         }
     )
     if genotypes.positions is not None:
         table = table.join(genotypes.positions.filter(["contig", "bp"]).convert_dtypes())
-    if evidence.is_outbred:
-        table = table.join(_by_parent(evidence, groups, len(names)))
+    table = table.join(_by_parent(family, groups))
     return table.iloc[_map_order(names, bins, groups, fixed_order)].reset_index(drop=True)
 
 
-def haplotypes_table(evidence: Evidence, groups: Sequence[MappedGroup], markers: pd.DataFrame) -> pd.DataFrame:
-    """The allele on each homologue of an outbred family's parents, for the placed rows of the map."""
-    alleles = np.empty((len(evidence.kinds), 4), object)
-    for _, posterior, _ in groups:
-        alleles[posterior.markers] = codings.haplotypes(evidence.kinds[posterior.markers], posterior.coding)
-    placed = markers.loc[markers["group"].notna(), ["marker", "group", "cM"]]
-    alleles = alleles[pd.Index(evidence.genotypes.markers).get_indexer(placed["marker"])]
-    return placed.assign(**dict(zip(("mother_1", "mother_2", "father_1", "father_2"), alleles.T, strict=True)))
+def haplotype_tables(family: Family, groups: Sequence[MappedGroup], table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The allele on each homologue of the parents, for the placed rows of the map, if their names do not say it."""
+    markers, coding = _placed(groups)
+    if not (alleles := family.alleles.haplotypes(family.kinds[markers], coding)):
+        return {}
+    placed = table.loc[table["group"].notna(), ["marker", "group", "cM"]]
+    rows = pd.Index(family.genotypes.markers[markers]).get_indexer(placed["marker"])
+    return {"haplotypes": placed.assign(**{name: column[rows] for name, column in alleles.items()})}
 
 
-def individuals_table(evidence: Evidence, groups: Sequence[MappedGroup], notes: dict[int, str]) -> pd.DataFrame:
+def individuals_table(family: Family, groups: Sequence[MappedGroup], notes: dict[int, Note]) -> pd.DataFrame:
     """One row for every individual of the source."""
-    calls, used, is_x = evidence.genotypes.calls, evidence.individuals, on_x(evidence.genotypes, evidence.cross)
+    calls, used = family.genotypes.calls, family.individuals
     wrong, checked, crossed = np.zeros((3, len(used)))
     for _, posterior, _ in groups:
-        probabilities = miscall_probabilities(posterior, few_draws(posterior), _CHECKED, evidence)
+        probabilities = miscall_probabilities(with_few_draws(posterior).only(_CHECKED), family)
         wrong += np.nansum(probabilities, 0)
         checked += np.isfinite(probabilities).sum(0)
-        crossed += crossovers(posterior, evidence, is_x[posterior.markers].any())
+        crossed += crossovers(posterior)
     called, heterozygous = np.array([[np.count_nonzero(row), np.count_nonzero(row == AB)] for row in calls]).T
     return pd.DataFrame(
         {
-            "id": evidence.genotypes.individuals,
+            "id": family.genotypes.individuals,
             "used": np.isin(np.arange(len(calls)), used),
-            "note": np.array([notes.get(row, "") for row in range(len(calls))], object),
+            "note": np.array([str(notes.get(row, "")) for row in range(len(calls))], object),
             "missing": (1 - called / calls.shape[1]).round(4),
             "heterozygous": (heterozygous / np.maximum(called, 1)).round(4),
             "error": pd.Series(wrong / np.maximum(checked, 1), used).round(5),

@@ -5,28 +5,31 @@ Given the inherited states it can only be one of the two, so the other kernels t
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmap.sampler.paths import Belief, advance
+from jaxmap.genetics.miscoding import chance_of_wrong, miscoded
+from jaxmap.sampler.beliefs import Belief, as_belief, certain, stepped, updated
+from jaxmap.sampler.miscoding import AT_RANDOM
 from jaxmap.sampler.placement import pick, relative
-from jaxmap.sampler.rates import GRID, prior_weights
-from jaxmap.sampler.state import HIGHEST, Group, State, miscoded, noise, real
+from jaxmap.sampler.rates import prior_weights
+from jaxmap.sampler.state import Group, Moved, State, either, noise, real, total
 
 _REACH = 8  # loci
 
 
-def _shares_outwards(evidence: Array, inherited: Array, transitions: Array) -> Array:
-    """(loci, individuals) shares of one marker's evidence, at a locus with these states and at each one beyond it."""
+def _outwards(likelihood: Array, inherited: Array, transitions: Array) -> Annotated[Array, "loci individuals"]:
+    """One marker's likelihoods at a locus with these states, and at each one beyond it."""
 
     def step(belief: Belief, transition: Array) -> tuple[Belief, Array]:
-        share = sum(part * plane for part, plane in zip(belief, evidence, strict=True))
-        return advance(belief, transition, (jnp.float32(1),) * len(belief))[0], jnp.asarray(share)
+        return stepped(belief, transition), updated(belief, as_belief(likelihood))[1]
 
-    return lax.scan(step, tuple((inherited == k).astype(jnp.float32) for k in range(len(evidence))), transitions)[1]
+    return lax.scan(step, certain(inherited, len(likelihood)), transitions)[1]
 
 
-def move_end(key: Array, state: State, group: Group) -> State:
+def move_end(key: Array, state: State, group: Group, likelihood: Array) -> Moved:
     """Draw the locus and the miscoding rate of the outermost marker at one end, which stays outermost.
 
     The inherited states past the next marker are summed out. They are stale afterwards, so `draw_paths` must come next.
@@ -43,17 +46,16 @@ def move_end(key: Array, state: State, group: Group) -> State:
     places = anchor + jnp.arange(_REACH)
     gaps = jnp.maximum(outwards(places), outwards(places + 1))
     inherited, transitions = state.paths[outwards(anchor)], state.transitions.at[gaps].get(mode="clip")
-    share = _shares_outwards(group.evidence[:, marker], inherited, transitions)
-    rates = jnp.asarray(GRID, jnp.float32)
-    logs = jnp.log(miscoded(share[:, None], rates[:, None], group.classes[marker]))
+    logs = jnp.log(miscoded(_outwards(likelihood[:, marker], inherited, transitions)[:, None], AT_RANDOM[:, None]))
     # Against an empty locus, one with k markers has 2k + 1 times the weight, but there this marker is 1 in k + 1.
     crowd = (others == anchor).sum()
     of_place = jnp.where(places == anchor, (2 * crowd + 1) / (crowd + 1), places < group.loci)
-    scores = jnp.matmul(logs, jnp.ones(len(inherited)), precision=HIGHEST) + jnp.log(of_place)[:, None]
+    scores = total(logs) + jnp.log(of_place)[:, None]
     weights = relative(scores.ravel()).reshape(scores.shape) * prior_weights(state.error_prior)
     place = pick(weights.sum(1), for_place)
-    moves = (jnp.arange(len(along)) == marker) & (anchor >= 0) & (along.max() < anchor + _REACH)
-    return state._replace(
-        locus=jnp.where(moves, outwards(anchor + place), state.locus),
-        error=jnp.where(moves, rates[pick(weights[place], for_rate)], state.error),
+    error = chance_of_wrong(jnp.asarray(AT_RANDOM)[pick(weights[place], for_rate)], group.genotypes[marker])
+    moves = (anchor >= 0) & (along.max() < anchor + _REACH)
+    new = state._replace(
+        locus=state.locus.at[marker].set(outwards(anchor + place)), error=state.error.at[marker].set(error)
     )
+    return either(moves, new, state), (moves & (anchor + place != along.max())).astype(jnp.float32)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmap.sampler.paths import Belief, advance, choose
+from jaxmap.sampler.beliefs import Belief, advance, certain, choose, states_of
 from jaxmap.sampler.placement import pick
-from jaxmap.sampler.state import Group, State, noise, real, real_gaps
+from jaxmap.sampler.state import Group, Moved, State, accepted, either, noise, real, real_gaps
 
 BLOCK = 12  # loci
 
@@ -44,59 +45,61 @@ def reordered(state: State, order: Array) -> State:
     return state._replace(locus=new_place[state.locus])
 
 
-def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rounds: int) -> tuple[State, Belief]:
+def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rounds: int) -> tuple[Moved, Belief]:
     """Propose new orders inside every block of loci at once, with the inherited states there summed out.
 
     Blocks are independent given the states at the loci between them. The states inside are stale afterwards, so
     `draw_paths` must come next; it is handed the emissions in their new order.
     """
-    loci, states = len(state.paths), range(len(emission))
+    loci, states = len(state.paths), states_of(emission)
     blocks = -(-loci // BLOCK) + 1
     uniforms = noise(key, (rounds + 1, 5, blocks))
     edges = jnp.arange(blocks) * BLOCK - 1 - (uniforms[0, 0, 0] * BLOCK).astype(jnp.int32)
     places = edges[:, None] + 1 + jnp.arange(BLOCK)  # the last place of a block is its fixed right edge
     low, high = jnp.maximum(-1 - edges, 0), jnp.minimum(group.loci - 1 - edges, BLOCK - 1)
+    individuals = real(group.individuals, state.paths.shape[1])
 
     def on_row(index: Array) -> Array:
         return (index >= 0) & (index < loci)
 
-    left = state.paths[jnp.clip(edges, 0, loci - 1)]
-    right = state.paths[jnp.clip(edges + BLOCK, 0, loci - 1)]
-    individuals = real(group.individuals, left.shape[1])
+    @jax.vmap
+    def log_likelihood(edge: Array, order: Array, gaps: Array) -> Array:
+        left, right = (certain(state.paths[jnp.clip(side, 0, loci - 1)], states) for side in (edge, edge + BLOCK))
 
-    def log_likelihood(order: Array, gaps: Array) -> Array:
         def step(carry: tuple[Belief, Array], place: tuple[Array, Array, Array]) -> tuple[tuple[Belief, Array], None]:
             (belief, log), (locus, gap, is_edge) = carry, place
-            transition = jnp.moveaxis(state.transitions[jnp.where(on_row(gap), gap, 0)], 0, -1)[..., None]
-            seen = [jnp.where(on_row(locus)[:, None], part[jnp.clip(locus, 0, loci - 1)], 1) for part in emission]
-            belief, total = advance(belief, transition, tuple(jnp.where(is_edge, right == k, seen[k]) for k in states))
+
+            def seen(part: Array, at_edge: Array) -> Array:
+                return jnp.where(is_edge, at_edge, jnp.where(on_row(locus), part[jnp.clip(locus, 0, loci - 1)], 1))
+
+            transition = state.transitions[jnp.where(on_row(gap), gap, 0)]
+            belief, total = advance(belief, transition, jax.tree.map(seen, emission, right))
             return (belief, log + jnp.log(total)), None
 
-        start = tuple((left == k).astype(jnp.float32) for k in states), jnp.zeros(left.shape)
-        (_, log), _ = lax.scan(step, start, (order.T, gaps.T, jnp.arange(BLOCK) == BLOCK - 1))
-        return jnp.where(individuals, log, 0).sum(1)
+        start = left, jnp.zeros(len(individuals))
+        (_, log), _ = lax.scan(step, start, (order, gaps, jnp.arange(BLOCK) == BLOCK - 1))
+        return jnp.where(individuals, log, 0).sum()
 
-    def attempt(
-        carry: tuple[Array, Array, Array], inputs: tuple[Array, Array]
-    ) -> tuple[tuple[Array, Array, Array], None]:
+    def attempt(carry: tuple[Array, ...], inputs: tuple[Array, Array]) -> tuple[tuple[Array, ...], Array]:
         (order, gaps, current), (uniform, is_first) = carry, inputs
         # The first round proposes no change, and so finds the present likelihood without a second compiled filter.
         moved, moved_gaps = propose(uniform[1:], low, jnp.where(is_first, low, high), BLOCK)
         new_order, new_gaps = jnp.take_along_axis(order, moved, 1), jnp.take_along_axis(gaps, moved_gaps, 1)
-        proposed = log_likelihood(new_order, new_gaps)
-        accept = is_first | (jnp.log1p(-uniform[0]) < proposed - current)
+        proposed = log_likelihood(edges, new_order, new_gaps)
+        accept = is_first | accepted(uniform[0], proposed - current)
         order, gaps = jnp.where(accept[:, None], new_order, order), jnp.where(accept[:, None], new_gaps, gaps)
-        return (order, gaps, jnp.where(accept, proposed, current)), None
+        return (order, gaps, jnp.where(accept, proposed, current)), accept
 
-    (order, gaps, _), _ = lax.scan(
-        attempt, (places, places, jnp.zeros(blocks)), (uniforms, jnp.arange(rounds + 1) == 0)
-    )
+    start: tuple[Array, ...] = places, places, jnp.zeros(blocks)
+    (order, gaps, _), accepts = lax.scan(attempt, start, (uniforms, jnp.arange(rounds + 1) == 0))
     order, gaps = (lax.dynamic_slice_in_dim(index.ravel(), -places[0, 0], loci) for index in (order, gaps))
     state = reordered(state, order)._replace(fraction=state.fraction[:, gaps], transitions=state.transitions[gaps])
-    return state, tuple(part[order] for part in emission)
+    tried = (high - low > 1).astype(jnp.float32)
+    share = (accepts[1:] * tried).sum() / jnp.maximum(rounds * tried.sum(), 1)
+    return (state, share), jax.tree.map(lambda part: part[order], emission)
 
 
-def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Array, Array], Array]) -> State:
+def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Array, Array], Array]) -> Moved:
     """Reverse one run of loci of any length, keeping the inherited states and summing out the gaps.
 
     Cuts favour wide gaps and the ends, where the orientation can be in doubt. `gap_score` gives the log marginal
@@ -123,5 +126,5 @@ def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Arr
     old, new = jnp.where((cuts > 0) & (cuts < group.loci), scores, 0).sum(1)
     log_ratio = new - old + jnp.log(cut_weights(paths)[cuts] / weights[cuts]).sum()
     # Turning the whole row round changes nothing but the orientation, which the summaries would have to undo.
-    accept = (jnp.log1p(-uniforms[2]) < log_ratio) & (cuts[1] - cuts[0] < group.loci)
-    return reordered(state, jnp.where(accept, order, place))._replace(paths=jnp.where(accept, paths, state.paths))
+    accept = accepted(uniforms[2], log_ratio) & (cuts[1] - cuts[0] < group.loci)
+    return either(accept, reordered(state, order)._replace(paths=paths), state), accept.astype(jnp.float32)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmap.sampler.state import HIGHEST, Group, State, noise, quantised, real
+from jaxmap.sampler.state import HIGHEST, IMPOSSIBLE, Group, Moved, State, noise, quantised, real, share_of_markers
 
 WINDOW = 32  # loci
-SHORT_ROW = 128  # loci: up to this many, a marker may move to any of them
 _TILE = 32  # markers
+_BY_PRODUCT = 16  # states: with more, a gather scores a marker faster than a matrix product does
 
 
 def pick(weights: Array, uniforms: Array) -> Array:
@@ -26,9 +28,17 @@ def relative(logs: Array) -> Array:
     return jnp.exp(logs - logs.max(-1, keepdims=True))
 
 
-def indicators(paths: Array, states: int) -> Array:
-    """(loci, (states - 1) * individuals), so that a product with flattened log odds scores markers at loci."""
-    return jnp.concatenate([paths == state for state in range(1, states)], -1).astype(jnp.float32)
+def _scores(
+    odds: Annotated[Array, "... markers states-1 individuals"], paths: Annotated[Array, "... loci individuals"]
+) -> Annotated[Array, "... markers loci"]:
+    """The log odds of each marker's calls at each locus."""
+    states = odds.shape[-2] + 1
+    if states > _BY_PRODUCT:
+        rows = jnp.broadcast_to(paths[..., None, :, :], (*odds.shape[:-2], *paths.shape[-2:])).astype(jnp.int32)
+        return jnp.where(rows > 0, jnp.take_along_axis(odds, rows - 1, -2, mode="clip"), 0).sum(-1)
+    indicators = (paths[..., None, :] == jnp.arange(1, states, dtype=paths.dtype)[:, None]).astype(jnp.float32)
+    flat = (values.reshape(*values.shape[:-2], -1) for values in (odds, indicators))
+    return jnp.einsum("...mi,...li->...ml", *flat, precision=HIGHEST)
 
 
 def _log_weights(per_locus: Array, per_marker: Array, locus: Array, group: Group) -> Array:
@@ -38,7 +48,7 @@ def _log_weights(per_locus: Array, per_marker: Array, locus: Array, group: Group
     """
     exponentials = jnp.where(real(group.markers, len(locus)), quantised(-jnp.log1p(-per_marker)), 0)
     gammas = (jax.lax.erf_inv(per_locus) ** 2 + 1e-12).at[locus].add(exponentials, mode="promise_in_bounds")
-    return jnp.where(real(group.loci, len(gammas)), jnp.log(gammas), -1e30)
+    return jnp.where(real(group.loci, len(gammas)), jnp.log(gammas), IMPOSSIBLE)
 
 
 def _tiles(homes: Array, windows: int) -> tuple[Array, Array]:
@@ -60,7 +70,7 @@ def _tiles(homes: Array, windows: int) -> tuple[Array, Array]:
 
 def place_markers(
     key: Array, state: State, group: Group, odds: Array, power: Array | float = 1.0, window: int = WINDOW
-) -> State:
+) -> Moved:
     """Draw the loci's weights, then each marker's locus.
 
     A long row is cut into windows at a random offset, and each marker moves within the window that holds it. The cut
@@ -70,19 +80,19 @@ def place_markers(
     uniforms = noise(key, (2 * markers + loci + 1,))
     choices, per_marker, per_locus, shift = jnp.split(uniforms, (markers, 2 * markers, 2 * markers + loci))
     log_weights = _log_weights(per_locus, per_marker, state.locus, group)
-    flat, states = odds.reshape(markers, -1), odds.shape[1] + 1
-    if loci <= SHORT_ROW:
-        scores = jnp.matmul(flat, indicators(state.paths, states).T, precision=HIGHEST)
-        return state._replace(locus=pick(relative(power * scores + log_weights), choices))
+
+    def moved(locus: Array) -> Moved:
+        return state._replace(locus=locus), share_of_markers(locus != state.locus, group)
+
+    if window >= loci:
+        return moved(pick(relative(power * _scores(odds, state.paths) + log_weights), choices))
 
     offset, windows = (shift[0] * window).astype(jnp.int32), -(-loci // window) + 1
     slots, owner = _tiles(jnp.where(real(group.markers, markers), (state.locus + offset) // window, windows), windows)
     first = owner * window - offset
     candidates = first[:, None] + jnp.arange(window)
     inside = jnp.clip(candidates, 0, loci - 1)
-    scores = jnp.einsum(
-        "tmi,tli->tml", flat.at[slots].get(mode="clip"), indicators(state.paths[inside], states), precision=HIGHEST
-    )
-    scores = power * scores + jnp.where(candidates == inside, log_weights[inside], -1e30)[:, None]
+    scores = _scores(odds.at[slots].get(mode="clip"), state.paths[inside])
+    scores = power * scores + jnp.where(candidates == inside, log_weights[inside], IMPOSSIBLE)[:, None]
     drawn = first[:, None] + pick(relative(scores), choices.at[slots].get(mode="clip"))
-    return state._replace(locus=state.locus.at[slots].set(drawn, mode="drop"))
+    return moved(state.locus.at[slots].set(drawn, mode="drop"))

@@ -2,57 +2,81 @@
 
 The chain runs over a row of latent loci. Each marker sits at one locus, and each individual has one inherited state
 at each locus. Gap s lies between loci s - 1 and s, so gap 0 and the gaps of padding loci join nothing.
+
+A state is that of one or more independent *strands*, such as the mother's gamete and the father's, with the first
+strand as its leading digit.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmap.genetics.miscoding import chance_of_random, miscoded
+
 # Sums of multiples of this are exact in float32, so they do not depend on the order in which a GPU adds them.
 QUANTUM = 2.0**-10
 HIGHEST = jax.lax.Precision.HIGHEST
+IMPOSSIBLE = -1e30  # as a log weight
+ALWAYS = 1.0  # what a draw from a conditional accepts
+T = TypeVar("T")
 
 
 class Group(NamedTuple):
     """One linkage group, padded to a compiled shape. Real markers, individuals and loci come first."""
 
-    evidence: Array
-    """(states, markers, individuals): likelihood of the genotype that a state implies, as a share of all genotypes'."""
-    classes: Array
-    """(markers,): how many genotypes a marker can show. A miscoded call shows each of the others equally often."""
-    markers: Array
-    individuals: Array
-    loci: Array
+    likelihood: Annotated[Array, "classes markers individuals"]
+    """Of each call for each class that can be observed, scaled as `genetics.miscoding` says."""
+    genotypes: Annotated[Array, "markers"]
+    """How many a marker can show."""
+    allele_prior: Annotated[Array, "markers blocks codings"]
+    """Log weights."""
+    markers: Annotated[Array, ""]
+    individuals: Annotated[Array, ""]
+    loci: Annotated[Array, ""]
 
 
 class Inheritance(NamedTuple):
-    """A cross, tabulated on the grid of recombination fractions."""
+    """A family's cross, tabulated on the grid of recombination fractions, and what its parents may carry.
 
-    start: Array
-    """(states,)"""
-    transitions: Array
-    """(grid, strand states, strand states)"""
+    The parents' alleles at a marker come in *blocks* that are drawn in turn: one for each founder, say, or one for all.
+    """
+
+    start: Annotated[Array, "strand_states"]
+    transitions: Annotated[Array, "grid strand_states strand_states"]
+    follows: Annotated[Array, "strands maps"]
+    """1 where a strand recombines as that map says."""
+    classes: Annotated[Array, "blocks codings states"]
+    """Summed over the blocks, the class that a state shows."""
+    exchanged_states: Annotated[Array, "exchanges states"]
+    """What each state is called once two homologues have changed names."""
+    exchanged_codings: Annotated[Array, "exchanges blocks codings"]
+    """Likewise each coding, so that every call is as likely as it was."""
 
 
 class State(NamedTuple):
-    locus: Array
-    """(markers,) int32: where each marker sits."""
-    paths: Array
-    """(loci, individuals) int8: the inherited states."""
-    fraction: Array
-    """(strands, loci): the recombination fraction of each gap."""
-    transitions: Array
-    """(loci, states, states): the transition across each gap, kept in step with `fraction`."""
-    error: Array
-    """(markers,): miscoding rates."""
-    gap_prior: Array
-    """(strands, 2): log mean and log shape of the distribution of `fraction`."""
-    error_prior: Array
-    """(2,): log mean and log shape of the distribution of `error`."""
+    locus: Annotated[Array, "markers"]
+    """Where each marker sits."""
+    paths: Annotated[Array, "loci individuals"]
+    """The inherited states."""
+    fraction: Annotated[Array, "maps loci"]
+    """The recombination fraction of each gap."""
+    transitions: Annotated[Array, "loci ..."]
+    """Across each gap, in the form that `beliefs.combined` gives. It is kept in step with `fraction`."""
+    error: Annotated[Array, "markers"]
+    """Miscoding rates."""
+    gap_prior: Annotated[Array, "maps 2"]
+    """Log mean and log shape of the distribution of `fraction`."""
+    error_prior: Annotated[Array, "2"]
+    """Likewise for `error`."""
+    coding: Annotated[Array, "markers blocks"]
+    """The parents' alleles: each marker's segregation type and phase."""
+
+
+Moved = tuple[State, Array | float]
 
 
 def noise(key: Array, shape: tuple[int, ...]) -> Array:
@@ -64,6 +88,15 @@ def noise(key: Array, shape: tuple[int, ...]) -> Array:
     return jax.lax.rem(jax.random.uniform(key, shape), jnp.float32(1))
 
 
+def accepted(uniform: Array, log_ratio: Array) -> Array:
+    """The Metropolis rule. One float32 uniform in eight million is 0, and its own log would accept anything."""
+    return jnp.log1p(-uniform) < log_ratio
+
+
+def either(condition: Array | bool, new: T, old: T) -> T:
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), new, old)
+
+
 def real(count: Array, size: int) -> Array:
     """Which of `size` entries are not padding."""
     return jnp.arange(size) < count
@@ -73,22 +106,42 @@ def real_gaps(group: Group, size: int) -> Array:
     return real(group.loci, size) & (jnp.arange(size) > 0)
 
 
+def share_of_markers(mask: Array, group: Group) -> Array:
+    return (mask & real(group.markers, len(mask))).sum(dtype=jnp.float32) / group.markers
+
+
 def quantised(values: Array) -> Array:
     return jnp.round(values / QUANTUM) * QUANTUM
 
 
-def miscoded(share: Array, error: Array, classes: Array) -> Array:
-    """The likelihood of a genotype whose evidence has this share, once miscoding is allowed for."""
-    other = error / (classes - 1)
-    return other + (1 - error - other) * share
+def total(values: Array) -> Array:
+    """The sum along the last axis. It is a matrix product, which XLA does far faster."""
+    return jnp.matmul(values, jnp.ones(values.shape[-1], values.dtype), precision=HIGHEST)
 
 
-def log_odds(group: Group, error: Array) -> Array:
-    """(markers, states - 1, individuals): each call's log-likelihood in each state, less that in state 0."""
-    likelihood = miscoded(group.evidence, error[:, None], group.classes[:, None]) + 1e-30
-    return quantised(jnp.stack([jnp.log(plane / likelihood[0]) for plane in likelihood[1:]], 1))
+def classes_of(coding: Array, inheritance: Inheritance) -> Annotated[Array, "markers states"]:
+    return inheritance.classes[jnp.arange(coding.shape[1]), coding].sum(1)
 
 
-def strand_states(paths: Array, strands: int) -> Array:
-    """(strands, ...): an outbred state holds the mother's strand in its high bit and the father's in its low bit."""
-    return paths[None] if strands == 1 else jnp.stack([paths >> 1, paths & 1])
+def by_state(state: State, group: Group, inheritance: Inheritance) -> Annotated[Array, "states markers individuals"]:
+    """The likelihood of the class that each state shows."""
+    classes = classes_of(state.coding, inheritance)
+    return group.likelihood.at[classes.T, jnp.arange(len(classes))].get(mode="promise_in_bounds")
+
+
+def with_miscoding(likelihood: Array, state: State, group: Group) -> Annotated[Array, "... markers individuals"]:
+    return miscoded(likelihood, chance_of_random(state.error, group.genotypes)[:, None]) + 1e-30
+
+
+def log_odds(likelihood: Array, state: State, group: Group) -> Annotated[Array, "markers states-1 individuals"]:
+    """From `by_state`: each call's log-likelihood in each state, less that in state 0."""
+    likelihood = with_miscoding(likelihood, state, group)
+    return quantised(jnp.log(likelihood[1:] / likelihood[0])).swapaxes(0, 1)
+
+
+def strand_states(paths: Array, inheritance: Inheritance) -> Annotated[Array, "strands ..."]:
+    strands, size = len(inheritance.follows), len(inheritance.start)
+    if strands == 1:
+        return paths[None]
+    units = (jnp.asarray(size**digit, paths.dtype) for digit in reversed(range(strands)))
+    return jnp.stack([jax.lax.rem(jax.lax.div(paths, unit), jnp.asarray(size, paths.dtype)) for unit in units])

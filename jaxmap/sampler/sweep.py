@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
+from jaxmap.sampler.beliefs import Belief
 from jaxmap.sampler.ends import move_end
-from jaxmap.sampler.paths import Belief, draw_paths, emissions
+from jaxmap.sampler.gaps import draw_gaps, gap_marginal
+from jaxmap.sampler.miscoding import draw_errors
+from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
 from jaxmap.sampler.placement import WINDOW, place_markers
-from jaxmap.sampler.rates import draw_errors, draw_gaps, gap_marginal
-from jaxmap.sampler.state import Group, Inheritance, State, log_odds
+from jaxmap.sampler.state import Group, Inheritance, Moved, State, by_state, either, log_odds
 
-T = TypeVar("T")
-_PERMUTE_EVERY = 4  # sweeps: those kernels cost as much as all the others, and miscoding mixes more slowly than order
+KERNELS = ("alleles", "end", "shuffle", "paths", "reversal", "exchange", "gaps", "placement", "errors")
+CYCLE = 4  # sweeps, in which each kernel runs at least once: the costly ones take turns
+_NOT_RUN = jnp.nan
 
 
 class Heat(NamedTuple):
@@ -29,7 +34,7 @@ class Heat(NamedTuple):
     placement: Array | float = 1.0
     """The power on the evidence that places a marker."""
     learn: Array | bool = True
-    """Whether gaps and the order of loci may change. Learning them from tempered states folds the map."""
+    """Whether gaps, phases and the order of loci may change. Learning them from tempered states folds the map."""
 
 
 @dataclass(frozen=True)
@@ -37,87 +42,99 @@ class Plan:
     """The static choices that select a compiled sweep."""
 
     knots: tuple[float, ...]
-    """Every value that hard calls' evidence takes, or points that span soft evidence."""
+    """Every value that hard calls' likelihoods take, or points that span those of soft evidence."""
     shuffles: int = 0
     """Rounds of proposals on the order of loci. Where markers are dense, placing them does that work."""
     place: bool = True
     """Whether markers may change locus. With neither this nor shuffles, their order is fixed."""
     window: int = WINDOW
     """The loci that a marker chooses among in one sweep."""
+    phase: bool = True
+    """Whether the parents' alleles may change."""
     by_doubling: bool = False
     """How inherited states are drawn; see `draw_paths`."""
 
 
-def _only_if(condition: Array | bool, new: T, old: T) -> T:
-    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), new, old)
-
-
 def sweep(
-    key: Array,
-    state: State,
-    group: Group,
-    inheritance: Inheritance,
-    plan: Plan,
-    heat: Heat,
-    number: Array | int = 0,
-) -> State:
-    """One pass of the default model's kernels. Those that only sparse groups need take turns, by `number`."""
-    keys = jax.random.split(key, 7)
-    permute = number % _PERMUTE_EVERY == 0
+    key: Array, state: State, group: Group, inheritance: Inheritance, plan: Plan, heat: Heat, number: Array
+) -> tuple[State, Annotated[Array, "kernels"]]:
+    """The kernels of this sweep's turn, and what each of `KERNELS` accepted: NaN for one that did not run."""
+    keys, turn = dict(zip(KERNELS, jax.random.split(key, len(KERNELS)), strict=True)), number % CYCLE
+    shares: dict[str, Array | float] = dict.fromkeys(KERNELS, _NOT_RUN)
 
-    def with_end_moved(state: State) -> State:
-        return _only_if(heat.learn, move_end(keys[6], state, group), state)
+    def learning(name: str, kernel: Callable[..., Moved], is_due: Array, state: State, *arguments: object) -> State:
+        def run(state: State) -> Moved:
+            new, share = kernel(keys[name], state, *arguments)
+            return either(heat.learn, new, state), jnp.float32(share)
 
-    # `number` is the same for a whole batch of chains, so the branches stay branches under `vmap`.
+        # The turn is the same for a whole batch of chains, so the branches stay branches under `vmap`.
+        state, shares[name] = lax.cond(is_due, run, lambda same: (same, jnp.float32(_NOT_RUN)), state)
+        return state
+
+    def shuffled(state: State, emission: Belief) -> tuple[Moved, Belief]:
+        (new, share), moved = shuffle_blocks(keys["shuffle"], state, group, emission, plan.shuffles)
+        state, emission = either(heat.learn, (new, moved), (state, emission))
+        return (state, share), emission
+
+    if plan.phase:
+        state = learning("alleles", draw_alleles, turn == 2, state, group, inheritance)
+    likelihood = by_state(state, group, inheritance)
     if plan.shuffles:
-        state = lax.cond(number % 2 == 1, with_end_moved, lambda same: same, state)
-    odds = log_odds(group, state.error)
+        state = learning("end", move_end, turn % 2 == 1, state, group, likelihood)
+    odds = log_odds(likelihood, state, group)
     emission = emissions(odds, state.locus, len(state.paths), heat.paths)
-
-    def shuffled(state: State, emission: Belief) -> tuple[State, Belief]:
-        return _only_if(heat.learn, shuffle_blocks(keys[0], state, group, emission, plan.shuffles), (state, emission))
-
-    def turned(state: State) -> State:
-        gap_score = partial(gap_marginal, state=state, group=group, inheritance=inheritance)
-        return _only_if(heat.learn, reverse_run(keys[2], state, group, gap_score), state)
-
     if plan.shuffles:
-        state, emission = lax.cond(permute, shuffled, lambda *same: same, state, emission)
-    state = draw_paths(keys[1], state, emission, plan.by_doubling)
-    if plan.shuffles:
-        state = lax.cond(permute, turned, lambda same: same, state)
-    state = _only_if(heat.learn, draw_gaps(keys[3], state, group, inheritance), state)
+        (state, shares["shuffle"]), emission = lax.cond(
+            turn == 0, shuffled, lambda state, emission: ((state, jnp.float32(_NOT_RUN)), emission), state, emission
+        )
+    state, shares["paths"] = draw_paths(keys["paths"], state, emission, plan.by_doubling)
     if plan.place:
-        state = place_markers(keys[4], state, group, odds, heat.placement, plan.window)
-    return draw_errors(keys[5], state, group, plan.knots)
+        state, shares["placement"] = place_markers(keys["placement"], state, group, odds, heat.placement, plan.window)
+    state, shares["errors"] = draw_errors(keys["errors"], state, group, likelihood, plan.knots)
+    if plan.shuffles:
+        gap_score = partial(gap_marginal, state=state, group=group, inheritance=inheritance)
+        state = learning("reversal", reverse_run, turn == 0, state, group, gap_score)
+    if plan.phase and len(inheritance.exchanged_states):
+        state = learning("exchange", exchange_homologues, turn == 2, state, group, inheritance)
+    new, shares["gaps"] = draw_gaps(keys["gaps"], state, group, inheritance)
+    return either(heat.learn, new, state), jnp.array(list(shares.values()), jnp.float32)
 
 
 def run_sweeps(
     key: Array, state: State, group: Group, inheritance: Inheritance, heat: Heat, thin: Array, plan: Plan
-) -> tuple[State, State]:
-    """For each entry of `heat`, make `thin` sweeps and keep the state. Returns the last state, and all those kept."""
+) -> tuple[State, tuple[State, Annotated[Array, "2 kernels"]]]:
+    """For each entry of `heat`, make `thin` sweeps and keep the state.
 
-    def stretch(state: State, inputs: tuple[Array, Heat]) -> tuple[State, State]:
-        def step(index: Array, state: State) -> State:
-            return sweep(jax.random.fold_in(inputs[0], index), state, group, inheritance, plan, inputs[1], index)
-
-        state = lax.fori_loop(0, thin, step, state)
-        return state, state
-
-    return lax.scan(stretch, state, (jax.random.split(key, jnp.shape(heat.paths)), heat))
-
-
-def follow_paths(key: Array, state: State, group: Group, paths: Array, plan: Plan) -> tuple[Array, Array]:
-    """Place markers that the chain did not see against its (draws, loci, individuals) inherited states.
-
-    Returns their (draws, markers) loci and miscoding rates.
+    Returns the last state; then all those kept, and for each kernel the sum of what it accepted and how often it ran.
     """
+
+    def stretch(carry: tuple[State, Array], inputs: tuple[Array, Heat]) -> tuple[tuple[State, Array], State]:
+        def step(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+            state, shares = sweep(
+                jax.random.fold_in(key, number), carry[0], group, inheritance, plan, inputs[1], number
+            )
+            ran = ~jnp.isnan(shares)
+            return state, carry[1] + jnp.stack([jnp.where(ran, shares, 0), ran])
+
+        carry = lax.fori_loop(inputs[0], inputs[0] + thin, step, carry)
+        return carry, carry[0]
+
+    starts = thin * jnp.arange(jnp.size(heat.paths))
+    (state, sums), states = lax.scan(stretch, (state, jnp.zeros((2, len(KERNELS)))), (starts, heat))
+    return state, (states, sums)
+
+
+def place_on_paths(
+    key: Array, state: State, group: Group, inheritance: Inheritance, paths: Array, plan: Plan
+) -> tuple[Annotated[Array, "draws markers"], Annotated[Array, "draws markers"]]:
+    """The loci and miscoding rates of markers that a chain did not see, against its draws of the paths."""
+    likelihood = by_state(state, group, inheritance)
 
     def step(state: State, inputs: tuple[Array, Array]) -> tuple[State, tuple[Array, Array]]:
         place_key, error_key = jax.random.split(inputs[0])
-        odds = log_odds(group, state.error)
-        state = place_markers(place_key, state._replace(paths=inputs[1]), group, odds, window=plan.window)
-        state = draw_errors(error_key, state, group, plan.knots)
+        odds = log_odds(likelihood, state, group)
+        state, _ = place_markers(place_key, state._replace(paths=inputs[1]), group, odds, window=plan.window)
+        state, _ = draw_errors(error_key, state, group, likelihood, plan.knots)
         return state, (state.locus, state.error)
 
     return lax.scan(step, state, (jax.random.split(key, len(paths)), paths))[1]

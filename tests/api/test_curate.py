@@ -39,7 +39,7 @@ def test_dropped_markers_and_individuals_can_come_back(anchored_fit):
     marker, individual = old.index[old["flipped"]][0], anchored_fit.individuals["id"][4]
     less = jaxmap.curate(anchored_fit, drop_markers=marker, drop_individuals=individual)
     assert less.summary["unplaced"] == less.summary["unused"] == {"dropped by the user": 1}
-    assert len(less.evidence.individuals) == 149
+    assert len(less.family.individuals) == 149
     again = jaxmap.curate(less, keep_markers=marker, keep_individuals=individual)
     assert again.summary["unplaced"] == again.summary["unused"] == {}
     assert (rows(again, "chr1")["cM"] - old["cM"]).abs().max() < 3

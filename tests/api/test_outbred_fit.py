@@ -68,13 +68,13 @@ def test_haplotypes_and_imputed_states_give_the_true_genotypes(sequenced):
     pair = np.stack([alleles[rows, state >> 1], alleles[rows, 2 + (state & 1)]])
     calls = 1 << np.where((pair == "A").any(0), (pair == "B").any(0), 2)
     true = population.true_calls[:, pd.Index(population.genotypes.markers).get_indexer(imputed.markers)]
-    assert (calls == true[fit.evidence.individuals]).mean() > 0.97
+    assert (calls == true[fit.family.individuals]).mean() > 0.97
 
 
 @pytest.mark.parametrize("case", ["sequenced", "coded"])
 def test_the_stated_phases_put_observed_calls_on_the_imputed_homologues(case, request):
     fit = request.getfixturevalue(case)[1]
-    observed, imputed = phased_calls(arranged(fit.genotypes, fit.map))[fit.evidence.individuals], fit.imputed().calls
+    observed, imputed = phased_calls(arranged(fit.genotypes, fit.map))[fit.family.individuals], fit.imputed().calls
     assert ((observed & imputed) > 0)[observed != MISSING].mean() > 0.96
     filled = fit.imputed(missing_only=True).calls
     assert (filled != MISSING).all() and ((filled & imputed) > 0).mean() > 0.96

@@ -127,7 +127,7 @@ def test_heterozygotes_lost_to_shallow_reads_do_not_stretch_the_map():
     lost = (calls == AB) & (rng.random(calls.shape) < 0.5 ** (depth - 1))
     shallow = np.where(lost, rng.choice(np.int8([AA, BB]), calls.shape), calls)
     fit, clean = (jaxmap.fit(replace(population.genotypes, calls=cells), 0) for cells in (shallow, calls))
-    assert clean.evidence.dropout is None
+    assert clean.family.errors.dropout is None
     assert fit.summary["length"] == pytest.approx(clean.summary["length"], rel=0.08)
     assert fit.summary["miscoding"] == pytest.approx(lost.sum() / (calls != MISSING).sum(), rel=0.2)
 

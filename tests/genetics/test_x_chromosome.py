@@ -8,9 +8,9 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, SWAPPED
-from jaxmap.inference.x_chromosome import SIB_MATED_X, on_x, x_model
+from jaxmap.genetics.x_chromosome import SIB_MATED_X, on_x, x_model
 
 COUNT, PLACES = 150, range(0, 56, 4)
 X = np.arange(14, 28)
@@ -42,19 +42,19 @@ def family(cross, recurrent=0):
 
 def model_of(genotypes):
     genotypes, cross = resolve_cross(genotypes, None)
-    return x_model(Evidence(genotypes, cross, np.arange(COUNT)), np.flatnonzero(on_x(genotypes, cross)))
+    return x_model(Family(genotypes, cross, np.arange(COUNT)), np.flatnonzero(on_x(genotypes, cross)))
 
 
 @pytest.mark.parametrize(("cross", "recurrent"), [("bc", 0), ("bc", 1), ("f2", 0), ("risib", 0)])
 def test_the_x_reduces_to_two_states(cross, recurrent):
     genotypes, gamete = family(cross, recurrent)
-    np.testing.assert_array_equal(model_of(genotypes).evidence.genotypes.calls, np.where(gamete, BB, AA))
+    np.testing.assert_array_equal(model_of(genotypes).family.genotypes.calls, np.where(gamete, BB, AA))
 
 
 def test_reads_reduce_to_two_states():
     genotypes, gamete = family("f2")
     reads = np.uint8([[0, 0], [6, 0], [3, 3], [0, 0], [0, 6]])[genotypes.calls]
-    likelihoods = model_of(replace(genotypes, reads=reads)).evidence.genotypes.likelihoods
+    likelihoods = model_of(replace(genotypes, reads=reads)).family.genotypes.likelihoods
     np.testing.assert_array_equal(likelihoods.argmax(2), 2 * gamete)
 
 

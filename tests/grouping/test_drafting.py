@@ -6,7 +6,7 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.grouping.given import guided_outline
 from jaxmap.grouping.guide import guided
 
@@ -15,7 +15,7 @@ def drafted(genotypes, **given):
     genotypes, guide = guided(genotypes, given.get("groups"), given.get("order"), None, None)
     rows, none = np.arange(len(genotypes.individuals)), np.zeros(len(genotypes.markers), bool)
     draft, names = guided_outline(
-        Evidence(genotypes, cross_named(genotypes.cross), rows), guide, none, rows < 0, none, None
+        Family(genotypes, cross_named(genotypes.cross), rows), guide, none, rows < 0, none, None
     )
     return dict(zip(names, draft.sketches, strict=True)), draft.marker_notes
 

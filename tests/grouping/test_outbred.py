@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import jaxmap
-from jaxmap.genetics import codings
+from jaxmap.genetics import outbred
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AA, AB, BB
 from jaxmap.grouping.outline import outline
 
@@ -14,8 +14,8 @@ from jaxmap.grouping.outline import outline
 def drafted(genotypes, kept_individuals=False, expected=None):
     genotypes, cross = resolve_cross(genotypes, None)
     count, markers = genotypes.calls.shape
-    evidence = Evidence(genotypes, cross, np.arange(count))
-    return outline(evidence, np.full(count, kept_individuals), np.zeros(markers, bool), expected)
+    family = Family(genotypes, cross, np.arange(count))
+    return outline(family, np.full(count, kept_individuals), np.zeros(markers, bool), expected)
 
 
 def family(markers=400, chromosomes=2, **options):
@@ -30,15 +30,15 @@ def assert_recovered(draft, truth, placed=0.97, ordered_by=None, types=True):
     assert len(draft.sketches) == truth.chrom.max()
     assert sum(len(sketch.markers) for sketch in draft.sketches) >= placed * len(truth)
     for sketch in draft.sketches:
-        true, kinds = truth.iloc[sketch.markers], draft.evidence.kinds[sketch.markers]
+        true, kinds = truth.iloc[sketch.markers], draft.family.kinds[sketch.markers]
         assert true.chrom.nunique() == 1
         ordered = (true.segregation != ordered_by).to_numpy()
         assert abs(np.corrcoef(true.cM[ordered], sketch.position[ordered])[0, 1]) > 0.95
         if not types:
             continue
-        assert (codings.segregation(kinds, sketch.coding) == true.segregation).mean() > 0.98
+        assert (outbred.segregation(kinds, sketch.coding) == true.segregation).mean() > 0.98
         # The simulator states the phase of a SNP by its allele B, and not by JoinMap's letter.
-        first = codings.haplotypes(kinds, sketch.coding)[:, ::2]
+        first = outbred.haplotypes(kinds, sketch.coding)[:, ::2]
         for parent in (0, 1):
             stated = true.phase.str[1 + parent].to_numpy()
             same = (np.isin(first[:, parent], list("Bbdfgkmp")) == (stated == "1"))[stated != "-"]
@@ -101,12 +101,12 @@ def test_a_stated_type_with_the_parents_exchanged_is_restated():
     genotypes = population.genotypes
     wrong = np.flatnonzero(np.isin(genotypes.segregation, ["lmxll", "abxcd"]))[::8]
     calls, types = genotypes.calls.copy(), genotypes.segregation.copy()
-    calls[:, wrong] = codings.CALLS_EXCHANGED[calls[:, wrong]]
+    calls[:, wrong] = outbred.CALLS_EXCHANGED[calls[:, wrong]]
     types[wrong] = np.where(types[wrong] == "lmxll", "nnxnp", "abxcd")
     draft = drafted(replace(genotypes, calls=calls, segregation=types))
     assert_recovered(draft, population.truth)
-    assert (draft.evidence.genotypes.calls == genotypes.calls).all()
-    assert f"At {len(wrong)} markers" in draft.evidence.genotypes.notes[-1]
+    assert (draft.family.genotypes.calls == genotypes.calls).all()
+    assert f"At {len(wrong)} markers" in draft.family.genotypes.notes[-1]
 
 
 def test_lines_with_no_partner_are_groups_of_their_own():
@@ -133,8 +133,8 @@ def test_strangers_selfs_half_sibs_and_repeats_are_set_aside():
     draft = drafted(genotypes)
     assert sorted(draft.individual_notes) == [7, 150, 151, 152, 153, 154]
     assert draft.individual_notes[154] == f"repeat of {genotypes.individuals[0]}"
-    assert len(draft.evidence.individuals) == 149
-    assert len(drafted(genotypes, kept_individuals=True).evidence.individuals) == 155
+    assert len(draft.family.individuals) == 149
+    assert len(drafted(genotypes, kept_individuals=True).family.individuals) == 155
 
 
 def test_an_f2_sets_aside_an_inbred_line_and_a_mixture():
@@ -153,12 +153,12 @@ def test_an_f2_sets_aside_an_inbred_line_and_a_mixture():
 
 def test_individuals_get_their_own_miscoding_only_if_it_differs():
     genotypes = family(markers=1500, chromosomes=3, snps=True, error=0.005).genotypes
-    assert drafted(genotypes).evidence.extra_miscoding is None
+    assert drafted(genotypes).family.errors.extra_miscoding is None
     genotypes.calls[:30] = family(markers=1500, chromosomes=3, snps=True, error=0.045).genotypes.calls[:30]
-    evidence = drafted(genotypes).evidence
-    assert len(evidence.individuals) == 150
-    assert evidence.extra_miscoding[:30].mean() == pytest.approx(0.04, abs=0.015)
-    assert evidence.extra_miscoding[30:].mean() < 0.004
+    family = drafted(genotypes).family
+    assert len(family.individuals) == 150
+    assert family.errors.extra_miscoding[:30].mean() == pytest.approx(0.04, abs=0.015)
+    assert family.errors.extra_miscoding[30:].mean() < 0.004
 
 
 def test_the_order_of_columns_does_not_matter():

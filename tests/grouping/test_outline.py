@@ -7,7 +7,7 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AA, BB, MISSING
 from jaxmap.grouping.outline import outline
 
@@ -15,8 +15,8 @@ from jaxmap.grouping.outline import outline
 def draft_of(genotypes, cross=None, expected=None, keep_individuals=False, keep_markers=False):
     genotypes, model = resolve_cross(genotypes, cross)
     individuals, markers = genotypes.calls.shape
-    evidence = Evidence(genotypes, model, np.arange(individuals))
-    return outline(evidence, np.full(individuals, keep_individuals), np.full(markers, keep_markers), expected)
+    family = Family(genotypes, model, np.arange(individuals))
+    return outline(family, np.full(individuals, keep_individuals), np.full(markers, keep_markers), expected)
 
 
 def chromosomes(draft, truth):
@@ -91,9 +91,9 @@ def test_random_empty_repeated_and_parental_lines_are_flagged():
     parent = "a parent or its self"
     repeat = f"repeat of {population.genotypes.individuals[2]}"
     assert reasons == {0: "not of this cross", 1: "nearly empty", 3: repeat, 4: parent, 5: parent}
-    assert draft.evidence.individuals.tolist() == [2, *range(6, 120)]
+    assert draft.family.individuals.tolist() == [2, *range(6, 120)]
     kept = draft_of(with_calls(population, calls), keep_individuals=True)
-    assert len(kept.evidence.individuals) == 120
+    assert len(kept.family.individuals) == 120
     assert kept.individual_notes.keys() == reasons.keys()
 
 
@@ -131,7 +131,7 @@ def test_shared_crossovers_prove_repeats_on_four_chromosomes(cross):
     genotypes = jaxmap.simulate(cross, 120, 320, 4, repeats=3, seed=100).genotypes
     draft = draft_of(genotypes)
     assert draft.individual_notes == {120 + row: f"repeat of {genotypes.individuals[row]}" for row in range(3)}
-    assert draft.evidence.individuals.tolist() == list(range(120))
+    assert draft.family.individuals.tolist() == list(range(120))
 
 
 def test_of_two_copied_lines_only_that_with_crossovers_is_a_proven_repeat():
@@ -149,4 +149,4 @@ def test_a_parent_is_found_where_the_phase_is_unknown(cross):
     population = jaxmap.simulate(cross, 120, 1200, 12, length=130, swapped=0.5, selfs=1, seed=3)
     draft = draft_of(population.genotypes)
     assert draft.individual_notes == {120: "a parent or its self: it has no crossovers"}
-    assert draft.evidence.individuals.tolist() == list(range(120))
+    assert draft.family.individuals.tolist() == list(range(120))

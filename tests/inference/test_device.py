@@ -10,13 +10,13 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from jaxmap.inference.chain import heat
 
 import jaxmap
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference import device, warm_up
-from jaxmap.inference.chain import heat
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.sweep import follow_paths, run_sweeps
 
@@ -24,9 +24,9 @@ from jaxmap.sampler.sweep import follow_paths, run_sweeps
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize(("cross", "shape"), [("dh", Shape(32, 32, 64)), ("f2", Shape(320, 32, 256))])
 def test_the_programs_lower_for_accelerators_in_float32_with_no_custom_call(platform, cross, shape):
-    evidence = Evidence(jaxmap.simulate(cross, 32, 20, 1).genotypes, cross_named(cross), np.arange(32))
-    problem = warm_up.problem_of(evidence, Sketch(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)), shape, 40)
-    chain = warm_up.new_chain(problem, np.random.SeedSequence(0), evidence.cross)
+    family = Family(jaxmap.simulate(cross, 32, 20, 1).genotypes, cross_named(cross), np.arange(32))
+    problem = warm_up.problem_of(family, DraftGroup(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)), shape, 40)
+    chain = warm_up.new_chain(problem, np.random.SeedSequence(0), family.cross)
     bits, state, group, *others = device.stacked(
         [(device.key_bits(chain.rng), chain.state, problem.group, problem.inheritance, heat())], 2
     )

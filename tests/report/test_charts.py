@@ -104,9 +104,9 @@ def test_contigs_are_laid_end_to_end_and_conflicts_marked(awkward_fit):
     positions.loc[columns, "contig"] = np.array(["z", "a", "k"])[step // 5]
     positions.loc[columns, "bp"] = (step % 5 + 1) * 10**6
     conflicts = pd.DataFrame({"group": ["LG1"], "contig": ["a"], "start": [2 * 10**6], "end": [3 * 10**6]})
-    evidence = replace(awkward_fit.evidence, genotypes=replace(awkward_fit.genotypes, positions=positions))
+    family = replace(awkward_fit.family, genotypes=replace(awkward_fit.genotypes, positions=positions))
     panel = physical.against_assembly(
-        charted(replace(awkward_fit, evidence=evidence, tables={"conflicts": conflicts}))[0]
+        charted(replace(awkward_fit, evidence=family, tables={"conflicts": conflicts}))[0]
     ).panels[0]
     x, y = np.hstack([marks.coordinates() for marks in panel.marks])
     assert x[np.lexsort((x, y))] == pytest.approx(step - step // 5)
@@ -128,8 +128,8 @@ def test_a_parents_genotypes_are_of_the_markers_that_show_its_meiosis(outbred_fi
 
 
 def test_the_charts_miscoding_is_that_of_the_table(awkward_fit):
-    evidence = replace(awkward_fit.evidence, extra_miscoding=np.full(150, 0.05, np.float32))
-    fit = with_groups(replace(awkward_fit, evidence=evidence), awkward_fit.groups)
+    family = replace(awkward_fit.family, extra_miscoding=np.full(150, 0.05, np.float32))
+    fit = with_groups(replace(awkward_fit, evidence=family), awkward_fit.groups)
     (dots,) = calls.quality(charted(fit)[0]).panels[0].marks
     errors = fit.map.set_index("marker")["error"][dots.names]
     assert dots.y == pytest.approx(100 * errors.to_numpy(), abs=1e-3)

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxmap.simulation.prior import KNOTS, from_prior
 from scipy.special import gammaln
 
 from jaxmap.genetics.crosses import cross_named
@@ -24,7 +25,6 @@ from jaxmap.sampler.placement import SHORT_ROW, place_markers
 from jaxmap.sampler.rates import LOG_MEAN_RANGE, draw_errors, draw_gaps, gap_marginal
 from jaxmap.sampler.state import log_odds
 from jaxmap.sampler.sweep import Heat, Plan, sweep
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 LIMIT = 4.5  # standard errors: with about 400 comparisons, right kernels fail for one seed in 400
 LIVELY = (np.log(0.03), np.log(0.2))  # most of the prior has no crossover or miscall, which shows little

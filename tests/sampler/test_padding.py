@@ -3,13 +3,13 @@
 import jax
 import numpy as np
 import pytest
+from jaxmap.simulation.prior import KNOTS, from_prior
 
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import inheritance_of
 from jaxmap.sampler.placement import pick
 from jaxmap.sampler.sweep import Heat, Plan, sweep
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 
 def test_the_contents_of_padding_change_no_real_draw():

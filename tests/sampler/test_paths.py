@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxmap.simulation.prior import from_prior
 from scipy.special import logsumexp
 from scipy.stats import chisquare
 
@@ -15,7 +16,6 @@ from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.rates import GRID
 from jaxmap.sampler.state import log_odds
-from jaxmap.simulation.prior import from_prior
 
 LIVELY = (np.log(0.1), np.log(0.2))
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
+from jaxmap.inference.rosa.team import first_state, patterns_of
 
 from experiments.rosa2002.common import group_of, order_shares, simulated, team_for
 from experiments.rosa2002.quadrature import exact, total_variation
 from jaxmap.inference.rosa.prior import RosaPrior, tabulated
-from jaxmap.inference.rosa.team import first_state, patterns_of
 from jaxmap.sampler import pinned
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.state import log_odds

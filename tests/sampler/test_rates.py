@@ -1,15 +1,15 @@
 import jax
 import numpy as np
 import pytest
+from jaxmap.simulation.prior import KNOTS
 from scipy import stats
 from scipy.interpolate import CubicSpline
 from scipy.special import softmax
 
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.sampler.rates import GRID, OUTLIERS, error_log_likelihood, prior_weights
-from jaxmap.simulation.prior import KNOTS
 
 tabulated = jax.jit(error_log_likelihood, static_argnums=3)
 
@@ -43,9 +43,9 @@ def test_shallow_reads_do_not_bias_miscoding(depth, error):
     total = rng.poisson(depth, inherited.shape)
     of_b = rng.binomial(total, np.array([0.005, 0.5, 0.995])[shown])
     genotypes = as_genotypes(None, cross="f2", reads=np.stack([total - of_b, of_b]).T)
-    evidence = Evidence(genotypes, cross_named("f2"), np.arange(200))
-    shares = evidence.shares(np.arange(200))
-    found = tabulated(shares, np.full(200, 3, np.float32), inherited, evidence.knots)
+    family = Family(genotypes, cross_named("f2"), np.arange(200))
+    shares = family.observed(np.arange(200))
+    found = tabulated(shares, np.full(200, 3, np.float32), inherited, family.knots)
     true = exact(np.take_along_axis(shares, inherited[None], 0)[0], 3)
     fine = np.linspace(1e-4, 0.05, 2000)  # pooled markers are more precise than the grid
     ours, right = (softmax(CubicSpline(GRID, np.sum(logs, 0))(fine)) @ fine for logs in (found, true))

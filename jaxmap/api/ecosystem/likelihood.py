@@ -14,8 +14,9 @@ from jax.typing import ArrayLike
 from jaxmap.api.ecosystem.model import Model, map_function_named
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import Cross
-from jaxmap.sampler.paths import Belief, advance
-from jaxmap.sampler.state import miscoded
+from jaxmap.genetics.miscoding import chance_of_random, miscoded
+from jaxmap.sampler.beliefs import Belief, advance, as_belief, combined
+from jaxmap.sampler.state import by_state
 
 LEAST_FRACTION = 1e-9  # smaller ones count as this, which keeps every path possible
 _LOG_FRACTIONS = np.linspace(np.log(LEAST_FRACTION), np.log(0.5), 2000)
@@ -62,22 +63,22 @@ def log_likelihood(model: Model, fraction: ArrayLike, error: ArrayLike) -> Array
         error: π, for all markers or for each.
     """
     cross, dtype = model.cross, jnp.result_type(float)
-    shares, classes = jnp.asarray(model.group.evidence, dtype), jnp.asarray(model.group.classes, dtype)[:, None]
-    states, markers, individuals = shares.shape
-    fraction = jnp.broadcast_to(jnp.asarray(fraction, dtype), (cross.strands, markers - 1))
+    likelihood = jnp.asarray(by_state(model.start, model.group, model.inheritance), dtype)
+    genotypes, (_, markers, individuals) = jnp.asarray(model.group.genotypes, dtype)[:, None], likelihood.shape
+    fraction = jnp.broadcast_to(jnp.asarray(fraction, dtype), (len(cross.map_names), markers - 1))
     first = jnp.broadcast_to(jnp.asarray(cross.start, dtype), (cross.strands, 1, *[len(cross.start)] * 2))
-    steps, *others = jnp.concatenate([first, transition(cross, fraction)], 1)
-    for other in others:
-        steps = jax.vmap(jnp.kron)(steps, other)
-    # A call that allows k genotypes gives each a share of 1/k, and its probability is the sum over them.
-    rate = jnp.broadcast_to(jnp.asarray(error, dtype), markers)[:, None]
-    emission = tuple(miscoded(plane, rate, classes) / jnp.maximum(shares.max(0), 1 / classes) for plane in shares)
+    steps = combined(jnp.concatenate([first, transition(cross, fraction[cross.follows.argmax(1)])], 1))
+    # The probability of a call that allows several genotypes is the sum over them.
+    at_random = chance_of_random(jnp.broadcast_to(jnp.asarray(error, dtype), markers)[:, None], genotypes)
+    emission = as_belief(miscoded(likelihood, at_random[None]) / jnp.maximum(likelihood.max(0), 1)[None])
 
     def forward(belief: Belief, marker: tuple[Array, Belief]) -> tuple[Belief, Array]:
         belief, total = advance(belief, *marker)
         return belief, jnp.log(total).sum()
 
-    return lax.scan(forward, (jnp.full(individuals, 1 / states, dtype),) * states, (steps, emission))[1].sum()
+    return lax.scan(
+        forward, as_belief(jnp.full((cross.states, individuals), 1 / cross.states, dtype)), (steps, emission)
+    )[1].sum()
 
 
 def _rate(angle: Array) -> Array:
@@ -127,7 +128,7 @@ def maximum_likelihood(model: Model, error: float | None = None, map_function: s
     if error is not None and not 0 <= error < 0.5:
         raise InputError(f"error must be a rate from 0 to under 0.5, or None to estimate it, not {error!r}.")
     to_cm = map_function_named(map_function)
-    angles = np.full((model.cross.strands, len(model.calls) - 1), 0.3), np.float64(0.15)
+    angles = np.full((len(model.cross.map_names), len(model.calls) - 1), 0.3), np.float64(0.15)
     # A line search compares log-likelihoods that differ in digits which float32 does not have.
     with jax.enable_x64(True):
         fraction, rate, value, converged = jax.device_get(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import jax
 import numpy as np
@@ -15,15 +15,14 @@ from jaxmap.errors import InputError
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genetics.cross_check import resolve_cross
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross, MapFunction
-from jaxmap.genetics.evidence import Evidence
-from jaxmap.grouping.sketch import Sketch
+from jaxmap.genetics.family import Family, family_of
+from jaxmap.grouping.draft import DraftGroup
+from jaxmap.inference.group_chains import laid_out, plan_for
 from jaxmap.inference.shapes import Shape, loci_for
-from jaxmap.inference.start import group_of, inheritance_of, spread_over_loci, state_at
+from jaxmap.inference.start import group_of, inheritance_of, state_at
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.sampler.state import Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
-
-_SHUFFLES = 3
 
 
 @jax.tree_util.register_dataclass
@@ -35,13 +34,13 @@ class Model:
     inheritance: Inheritance
     start: State
     """Where chains begin, but for the inherited states."""
-    calls: Array
-    """(markers,): how many each has."""
+    calls: Annotated[Array, "markers"]
+    """How many each has."""
     cross: Cross = field(metadata={"static": True})
     plan: Plan = field(metadata={"static": True})
 
     def __repr__(self) -> str:
-        markers, individuals = self.group.evidence.shape[-2:]
+        markers, individuals = self.group.likelihood.shape[-2:]
         order = f"{self.start.paths.shape[-2]} loci" if self.plan.place else "a fixed order"
         return f"Model({self.cross.name}: {individuals} individuals, {markers} markers on {order})"
 
@@ -58,28 +57,29 @@ def map_order(fit: Fit, group: MappedGroup) -> np.ndarray:
     return pd.Index(fit.genotypes.markers[group.posterior.markers]).get_indexer(names)
 
 
-def _fitted(fit: Fit, name: str | None) -> tuple[Evidence, Sketch, np.ndarray]:
+def _fitted(fit: Fit, name: str | None) -> tuple[Family, DraftGroup, np.ndarray]:
     group = fit.group(name)
     rows, posterior = map_order(fit, group), group.posterior
     fraction = -np.expm1(-np.diff(group.positions.cm[rows], prepend=0) / 50) / 2
-    position = fit.evidence.cross.decay(fraction).cumsum()
-    return fit.evidence, Sketch(posterior.markers[rows], posterior.coding[rows], position), posterior.error[rows]
+    family = fit.family.at(posterior.markers)
+    position = family.cross.decay(fraction).cumsum()
+    return family, DraftGroup(posterior.markers[rows], posterior.coding[rows], position), posterior.error[rows]
 
 
-def _given(M: Any, cross: str | None, options: dict[str, Any]) -> tuple[Evidence, Sketch, None]:
+def _given(M: Any, cross: str | None, options: dict[str, Any]) -> tuple[Family, DraftGroup, None]:
     genotypes, model = resolve_cross(as_genotypes(M, cross=cross, **options), cross)
-    if model.strands == 2:
+    if model.is_outbred:
         raise InputError(
             f"{genotypes.source}: the phases of an outbred family must be found first. Pass the result of jaxmap.fit."
         )
-    evidence = Evidence(genotypes, model, np.arange(len(genotypes.individuals)))
+    family = family_of(genotypes, model)
     markers = np.arange(len(genotypes.markers))
     coding = np.zeros_like(markers)
-    doses = np.tensordot(np.arange(model.states, dtype=float), evidence.by_state(markers, coding), 1)
+    doses = np.tensordot(np.arange(model.states, dtype=float), family.by_state(markers, coding), 1)
     doses -= doses.mean(1, keepdims=True)
     doses = doses / (np.linalg.norm(doses, axis=1, keepdims=True) + 1e-9)
     decay = -np.log(np.clip((doses[:-1] * doses[1:]).sum(1), 0.1, 1))
-    return evidence, Sketch(markers, coding, np.r_[0, decay.cumsum()]), None
+    return family, DraftGroup(markers, coding, np.r_[0, decay.cumsum()]), None
 
 
 def prepare(
@@ -99,21 +99,17 @@ def prepare(
         raise InputError("A fit has its cross and its calls already. Give only the group and fixed_order with it.")
     if not isinstance(source, Fit) and group is not None:
         raise InputError(f"Genotypes have no group {group!r}. Pass a fit, or only that group's columns.")
-    evidence, sketch, error = _fitted(source, group) if isinstance(source, Fit) else _given(source, cross, options)
-    markers, individuals = len(sketch.markers), len(evidence.individuals)
+    family, draft, error = _fitted(source, group) if isinstance(source, Fit) else _given(source, cross, options)
+    markers, individuals = len(draft.markers), len(family.individuals)
     if markers < 2:
-        raise InputError(f"A map needs two markers or more, and {evidence.genotypes.source} gives {markers} here.")
-    if fixed_order:
-        locus, gaps = np.arange(markers), np.diff(sketch.position, prepend=0)
-    else:
-        locus, gaps = spread_over_loci(sketch.position, loci_for(sketch, evidence.cross, individuals))
-    shape = Shape(markers, individuals, len(gaps))
+        raise InputError(f"A map needs two markers or more, and {family.genotypes.source} gives {markers} here.")
+    shape = Shape(markers, individuals, loci_for(draft._replace(fixed=fixed_order), family.cross, individuals))
     model = Model(
-        group_of(evidence, sketch, shape, shape.loci),
-        inheritance_of(evidence.cross),
-        state_at(locus, gaps, error, evidence.cross, shape),
-        evidence.has_call(sketch.markers).sum(1, dtype=np.int32),
-        evidence.cross,
-        Plan(evidence.knots, _SHUFFLES if shape.is_sparse and not fixed_order else 0, place=not fixed_order),
+        group_of(family, draft.markers, draft.coding, shape, shape.loci),
+        inheritance_of(family.alleles),
+        state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape),
+        family.has_call(draft.markers).sum(1, dtype=np.int32),
+        family.cross,
+        replace(plan_for(family, shape, fixed_order, 1), phase=isinstance(source, Fit)),  # genotypes come in phase
     )
     return jax.device_put(model)

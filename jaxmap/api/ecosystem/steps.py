@@ -9,8 +9,8 @@ from jax import Array
 
 from jaxmap.api.ecosystem.model import Model
 from jaxmap.sampler.paths import draw_paths, emissions
-from jaxmap.sampler.state import State, log_odds
-from jaxmap.sampler.sweep import Heat, sweep
+from jaxmap.sampler.state import State, by_state, log_odds
+from jaxmap.sampler.sweep import CYCLE, Heat, sweep
 
 
 def _sampler_settings() -> ExitStack:
@@ -25,10 +25,17 @@ def init(key: Array, model: Model) -> State:
     """A first state: the model's starting map, with inherited states drawn to suit it."""
     start = model.start
     with _sampler_settings():
-        return draw_paths(key, start, emissions(log_odds(model.group, start.error), start.locus, len(start.paths)))
+        odds = log_odds(by_state(start, model.group, model.inheritance), start, model.group)
+        return draw_paths(key, start, emissions(odds, start.locus, len(start.paths)))[0]
 
 
 def step(key: Array, state: State, model: Model) -> State:
-    """One sweep of every kernel. It leaves the posterior invariant."""
+    """One cycle of sweeps, in which every kernel runs. It leaves the posterior invariant."""
+
+    def swept(number: Array, state: State) -> State:
+        return sweep(
+            jax.random.fold_in(key, number), state, model.group, model.inheritance, model.plan, Heat(), number
+        )[0]
+
     with _sampler_settings():
-        return sweep(key, state, model.group, model.inheritance, model.plan, Heat())
+        return jax.lax.fori_loop(0, CYCLE, swept, state)

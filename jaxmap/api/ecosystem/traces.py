@@ -10,7 +10,7 @@ import numpy as np
 from jaxmap.api.ecosystem.model import Model, map_function_named, map_order
 from jaxmap.api.fit import Fit
 from jaxmap.errors import InputError
-from jaxmap.genetics.crosses import Cross, MapFunction
+from jaxmap.genetics.crosses import MapFunction
 from jaxmap.inference.draws import Draw, compact
 from jaxmap.inference.parents import measured
 from jaxmap.inference.positions import lengths, locus_cm, ranks
@@ -19,15 +19,13 @@ from jaxmap.sampler.state import State
 _DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}
 
 
-def _figures(
-    draws: Sequence[Draw], reference: np.ndarray, cross: Cross, individuals: int, map_function: MapFunction
-) -> dict[str, np.ndarray]:
+def _figures(draws: Sequence[Draw], reference: np.ndarray, map_function: MapFunction) -> dict[str, np.ndarray]:
     """With a leading axis of draws, each turned to run with `reference`."""
     rank, direction = ranks(draws, reference)
-    measures = zip(draws, direction, locus_cm(draws, cross, individuals, map_function), strict=True)
+    measures = zip(draws, direction, locus_cm(draws, map_function), strict=True)
     cm = np.array([sign * along.mean(0)[draw.locus] for draw, sign, along in measures], rank.dtype)
     return {
-        "length": lengths(draws, cross, map_function),
+        "length": lengths(draws, map_function),
         "miscoding": np.array([draw.miscoding for draw in draws]),
         "cM": cm - cm.min(1, keepdims=True),
         "rank": rank,
@@ -40,9 +38,8 @@ def measure(states: State, model: Model, map_function: str = "haldane") -> dict[
         np.asarray, (states.locus, states.fraction, states.paths, states.error, model.calls)
     )
     batch, miscoding = locus.shape[:-1], error @ calls / max(int(calls.sum()), 1)
-    draws = [compact(locus[at], fraction[at], paths[at], float(miscoding[at])) for at in np.ndindex(batch)]
-    reference, individuals = np.asarray(model.start.locus), int(model.group.individuals)
-    values = _figures(draws, reference, model.cross, individuals, map_function_named(map_function))
+    draws = [compact(locus[at], fraction[at], paths[at], float(miscoding[at]), model.cross) for at in np.ndindex(batch)]
+    values = _figures(draws, np.asarray(model.start.locus), map_function_named(map_function))
     return {name: value.reshape(batch + value.shape[1:]) for name, value in values.items()}
 
 
@@ -58,12 +55,11 @@ def to_arviz(fit: Fit, groups: str | Sequence[str] | None = None) -> dict[str, A
         raise InputError("There is no linkage group to take draws from. Give a fit with one, and name one or more.")
     chains = chosen[0].posterior.chains
     count = min(len(group.posterior.draws) for group in chosen) // chains
-    individuals = len(fit.evidence.individuals)
     parts, markers = [], []
     for group in chosen:
         posterior, rows = group.posterior, map_order(fit, group)
-        draws = measured(group.thinned(count).posterior.draws, posterior, fit.evidence)
-        values = _figures(draws, posterior.reference, fit.evidence.cross, individuals, fit.map_function)
+        draws = measured(group.thinned(count).posterior.draws, posterior, fit.family)
+        values = _figures(draws, posterior.reference, fit.map_function)
         parts.append({name: value[:, rows] if value.ndim > 1 else value[:, None] for name, value in values.items()})
         markers += list(fit.genotypes.markers[posterior.markers[rows]])
     arrays = {name: np.hstack([part[name] for part in parts]).reshape(chains, count, -1) for name in _DIMS}

@@ -18,12 +18,13 @@ from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genetics.cross_check import resolve_cross
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.distortion import distortion
-from jaxmap.genetics.evidence import Evidence, tiles
+from jaxmap.genetics.family import Family, family_of, tiles
 from jaxmap.genetics.genotypes import AA, AB, BB, Genotypes
+from jaxmap.genetics.notes import MarkerNote, Note, marker_notes, marker_words
+from jaxmap.genetics.x_chromosome import x_problem
 from jaxmap.grouping import strays
-from jaxmap.grouping.given import guided_outline
+from jaxmap.grouping.given import guided_draft
 from jaxmap.grouping.guide import Guide
-from jaxmap.inference.x_chromosome import XModel, on_x, x_model
 
 _COMPARED, _FEWEST_SHARED = 2000, 30  # markers
 
@@ -45,21 +46,21 @@ def _shares(genotypes: Genotypes) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table(by_marker, len(calls)), table(by_individual, calls.shape[1])
 
 
-def _screened(evidence: Evidence) -> tuple[Evidence, np.ndarray, dict[int, str]]:
+def _screened(family: Family) -> tuple[Family, np.ndarray, dict[int, Note]]:
     """The evidence without stray individuals, and the notes that a build would begin with."""
-    genotypes = evidence.genotypes
+    genotypes = family.genotypes
     nobody, nothing = np.zeros(len(genotypes.individuals), bool), np.zeros(len(genotypes.markers), bool)
     if len(nobody) >= FEWEST_INDIVIDUALS:
         with suppress(InputError):  # too few markers segregate, as the table of markers will show
-            draft, _ = guided_outline(evidence, Guide({}), on_x(genotypes, evidence.cross), nobody, nothing, None)
-            return draft.evidence, draft.marker_notes, draft.individual_notes
-    return evidence, np.full(len(nothing), "", object), strays.empty(genotypes.calls)
+            draft, _ = guided_draft(family, Guide({}), nobody, nothing, None)
+            return draft.family, draft.marker_notes, draft.individual_notes
+    return family, marker_notes(len(nothing)), strays.empty(genotypes.calls)
 
 
-def _first_copies(evidence: Evidence, called: np.ndarray) -> np.ndarray:
+def _first_copies(family: Family, called: np.ndarray) -> np.ndarray:
     """For each marker, the name of an earlier one with the same calls, or ""."""
-    first = np.unique(evidence.twins, return_index=True)[1][evidence.twins]
-    return np.where(called & (first < np.arange(len(first))), evidence.genotypes.markers[first], "")
+    first = np.unique(family.twins, return_index=True)[1][family.twins]
+    return np.where(called & (first < np.arange(len(first))), family.genotypes.markers[first], "")
 
 
 def _closest(genotypes: Genotypes) -> tuple[np.ndarray, np.ndarray]:
@@ -86,28 +87,28 @@ def _counted(notes: pd.Series) -> dict[str, int]:
 class _Trial(NamedTuple):
     """What the start of a build makes of the genotypes."""
 
-    evidence: Evidence
+    family: Family
     p_values: np.ndarray
     marker_notes: np.ndarray
-    individual_notes: dict[int, str]
+    individual_notes: dict[int, Note]
     problem: str | None = None
     """Why the cross does not fit."""
 
 
 def _trial(given: Genotypes, cross: str | None) -> _Trial:
-    everyone, count = np.arange(len(given.individuals)), len(given.markers)
+    count = len(given.markers)
     try:
         genotypes, model = resolve_cross(given, cross)
     except InputError as error:
-        evidence = Evidence(given, cross_named("f2"), everyone)  # for the duplicates alone, which need no cross
+        family = family_of(given, cross_named("f2"))  # for the duplicates alone, which need no cross
         problem = str(error).removeprefix(f"{given.source}: ")
-        return _Trial(evidence, np.full(count, np.nan), np.full(count, "", object), strays.empty(given.calls), problem)
-    evidence, notes, unused = _screened(Evidence(genotypes, model, everyone))
-    p_values = distortion(evidence)
-    if len(x := np.flatnonzero(on_x(genotypes, model))):
-        found = x_model(evidence, x)
-        p_values[x], notes[x] = (distortion(found.evidence), "") if isinstance(found, XModel) else (np.nan, found)
-    return _Trial(evidence, p_values, notes, unused)
+        return _Trial(family, np.full(count, np.nan), marker_notes(count), strays.empty(given.calls), problem)
+    family, notes, unused = _screened(family_of(genotypes, model))
+    p_values, x = np.full(count, np.nan), np.flatnonzero(family.on_x)
+    p_values[~family.on_x] = distortion(family, np.flatnonzero(~family.on_x))
+    if len(x) and not x_problem(genotypes, family.individuals, x):
+        p_values[x] = distortion(family.at(x), x)
+    return _Trial(family, p_values, notes, unused)
 
 
 def _tables(given: Genotypes, trial: _Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -117,13 +118,15 @@ def _tables(given: Genotypes, trial: _Trial) -> tuple[pd.DataFrame, pd.DataFrame
     markers.insert(0, "marker", given.markers)
     markers = markers.assign(
         distortion_p=[float(f"{p:.3g}") for p in trial.p_values.tolist()],
-        distorted=distorted & (notes != "monomorphic") & (notes != "nearly monomorphic"),
-        same_as=_first_copies(trial.evidence, (markers["missing"] < 1).to_numpy()),
-        note=notes,
+        distorted=distorted & ~np.isin(notes, (MarkerNote.MONOMORPHIC, MarkerNote.NEARLY_MONOMORPHIC)),
+        same_as=_first_copies(trial.family, (markers["missing"] < 1).to_numpy()),
+        note=marker_words(notes, trial.family.cross.name),
     )
     individuals.insert(0, "id", given.individuals)
     individuals["closest"], individuals["similarity"] = _closest(given)
-    individuals["note"] = np.array([trial.individual_notes.get(row, "") for row in range(len(individuals))], object)
+    individuals["note"] = np.array(
+        [str(trial.individual_notes.get(row, "")) for row in range(len(individuals))], object
+    )
     return markers, individuals
 
 
@@ -141,7 +144,7 @@ def inspect(
     stated = cross_named(name).name if (name := cross or given.cross) else None
     trial = _trial(given, cross)
     markers, individuals = _tables(given, trial)
-    genotypes, problem = trial.evidence.genotypes, trial.problem
+    genotypes, problem = trial.family.genotypes, trial.problem
     held = {"reads": given.reads, "likelihoods": given.likelihoods}
     summary = {
         "source": given.source,

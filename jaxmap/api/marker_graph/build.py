@@ -18,10 +18,10 @@ from jaxmap.api.pipeline import fit
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.genotypes import AA, AB, BB, Genotypes
+from jaxmap.genetics.notes import Reason, note_on
 from jaxmap.graph.correlation import centred
 from jaxmap.graph.framework import group_graph
 from jaxmap.graph.skeleton import check_alpha
-from jaxmap.grouping.arms import translocation_in
 
 _CROSSOVERS_A_GAP = 3  # between medoids; with fewer, chance and errors decide the edges
 _FEWEST_MEDOIDS, _USUAL_MOST_MEDOIDS, _MOST_MEDOIDS = 20, 500, 5000
@@ -98,7 +98,8 @@ def _parts(mapped: Fit, prefix: str, alpha: float, framework: int | None) -> Ite
         return Part("+".join(prefix + name for name in names), rows, group_graph(centred(doses), alpha, size))
 
     # The fit reports the arms of a translocation as groups of their own, and the graph shows them as one cross.
-    together: dict[str, list[str]] = {}
-    for group in mapped.summary["groups"]:
-        together.setdefault(translocation_in(group["note"]) or group["name"], []).append(group["name"])
+    together: dict[str | int, list[str]] = {}
+    for name, posterior, _ in mapped.groups:
+        arm = note_on(posterior.notes, Reason.ARM)
+        together.setdefault(arm.details["translocation"] if arm else name, []).append(name)
     return map(part, together.values())

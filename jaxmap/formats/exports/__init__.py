@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from importlib import import_module
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from jaxmap.genetics.genotypes import Genotypes
+    from jaxmap.genetics.notes import Note
 
 FORMATS = tuple(module.name for module in iter_modules(writers.__path__))
 
@@ -50,6 +51,8 @@ class Fitted(Protocol):
     def map(self) -> pd.DataFrame: ...
     @property
     def individuals(self) -> pd.DataFrame: ...
+    @property
+    def individual_notes(self) -> Mapping[int, Note]: ...
     def imputed(self) -> Genotypes: ...
 
 
@@ -104,6 +107,7 @@ def export(
     import pandas as pd
 
     from jaxmap.formats.exports.family import already_phased
+    from jaxmap.genetics.notes import Reason
 
     observed, table, individuals = fit.genotypes, fit.map, fit.individuals
     if imputed:
@@ -113,7 +117,8 @@ def export(
             rows = pd.Index(observed.individuals).get_indexer(genotypes.individuals)
             genotypes = replace(genotypes, phenotypes=observed.phenotypes.iloc[rows].reset_index(drop=True))
     else:
-        kept = individuals["used"].astype(bool) | individuals["note"].fillna("").astype(str).str.startswith("repeat of")
+        repeats = [row for row, note in fit.individual_notes.items() if note.reason is Reason.REPEAT]
+        kept = individuals["used"].astype(bool) | individuals.index.isin(repeats)
         genotypes = observed.select(pd.Index(observed.individuals).isin(individuals["id"][kept]))
     genotypes = replace(genotypes, cross=observed.cross, source=observed.source)
     files, notes = write(genotypes, table, format, path, protected=protected)

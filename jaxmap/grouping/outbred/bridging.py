@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import ALPHA, decay
 from jaxmap.grouping.consensus import consensus
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.lines import AS_LINKED, FEWEST_IN_GROUP, HUNDREDFOLD, makes_giant
 from jaxmap.grouping.outbred import phasing
 from jaxmap.grouping.outbred.reordering import phased_in_best_order
 from jaxmap.grouping.outbred.views import strands
-from jaxmap.grouping.sketch import Sketch
 from jaxmap.grouping.trimming import TIGHT
 
 _POINTS = 7  # along a group, from end to end
@@ -35,18 +35,18 @@ def _ends_level(groups: int) -> float:
 
 
 class _Piece(NamedTuple):
-    sketch: Sketch
+    sketch: DraftGroup
     values: np.ndarray
     """(points, parents, individuals): the standardised strands."""
     lead: float
     """The log odds that the first of them is the mother's."""
 
 
-def _piece(evidence: Evidence, sketch: Sketch) -> _Piece:
-    states = consensus(evidence, sketch).states
+def _piece(family: Family, sketch: DraftGroup) -> _Piece:
+    states = consensus(family, sketch).states
     points = np.linspace(0, states.shape[1] - 1, _POINTS).round().astype(int)
     values = np.stack([strand.values for strand in strands(states[:, points])], 1)
-    return _Piece(sketch, values, phasing.mothers_lead(evidence, sketch.markers, sketch.coding))
+    return _Piece(sketch, values, phasing.mothers_lead(family, sketch.markers, sketch.coding))
 
 
 def _linkage(one: list[_Piece], other: list[_Piece]) -> np.ndarray:
@@ -65,12 +65,12 @@ def _linkage(one: list[_Piece], other: list[_Piece]) -> np.ndarray:
     return either.reshape(len(one), points, len(other), points)
 
 
-def _from_end(sketch: Sketch, end: int) -> np.ndarray:
+def _from_end(sketch: DraftGroup, end: int) -> np.ndarray:
     """Each marker's distance from the first end (0) or the last (-1)."""
     return sketch.position.max() - sketch.position if end else sketch.position - sketch.position.min()
 
 
-def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other_end: int) -> bool:
+def _borne_out(family: Family, piece: _Piece, end: int, other: _Piece, other_end: int) -> bool:
     """Whether the tip of `piece` is tightly linked to the rest, or the link holds without it.
 
     A site that mixes two loci lies far out at a tip. It links both, but leaves them as unrelated as they were.
@@ -79,7 +79,7 @@ def _borne_out(evidence: Evidence, piece: _Piece, end: int, other: _Piece, other
     inner = distance > _TIP
     if not inner.any() or np.exp(-distance[inner].min()) > TIGHT:
         return True
-    return _linkage([_piece(evidence, piece.sketch.rows(inner))], [other])[0, end, 0, other_end] > _level(1)
+    return _linkage([_piece(family, piece.sketch.rows(inner))], [other])[0, end, 0, other_end] > _level(1)
 
 
 class _Bridge(NamedTuple):
@@ -90,7 +90,7 @@ class _Bridge(NamedTuple):
     chi_square: float
 
 
-def _likeliest(evidence: Evidence, pieces: list[_Piece], expected: int | None) -> _Bridge | None:
+def _likeliest(family: Family, pieces: list[_Piece], expected: int | None) -> _Bridge | None:
     """The best link between two ends, if any is good enough. One to a middle is from selection or a paralogue."""
     ends = [0, -1]
     tips = [piece._replace(values=piece.values[ends]) for piece in pieces]
@@ -107,29 +107,29 @@ def _likeliest(evidence: Evidence, pieces: list[_Piece], expected: int | None) -
         link, one, other = at_ends[first, i, second, j], (pieces[first], ends[i]), (pieces[second], ends[j])
         if first >= second or link < AS_LINKED * _linkage([pieces[first]], [pieces[second]]).max():
             continue
-        if _borne_out(evidence, *one, *other) and _borne_out(evidence, *other, *one):
+        if _borne_out(family, *one, *other) and _borne_out(family, *other, *one):
             return _Bridge(first, ends[i], second, ends[j], link)
     return None
 
 
-def _joined(evidence: Evidence, pieces: list[_Piece], bridge: _Bridge) -> _Piece:
+def _joined(family: Family, pieces: list[_Piece], bridge: _Bridge) -> _Piece:
     left, right = pieces[bridge.first].sketch, pieces[bridge.second].sketch
-    gap = decay(np.sqrt(min(bridge.chi_square / (2 * len(evidence.individuals)), 1)))
+    gap = decay(np.sqrt(min(bridge.chi_square / (2 * len(family.individuals)), 1)))
     position = np.r_[-_from_end(left, bridge.first_end), gap + _from_end(right, bridge.second_end)]
     markers = np.r_[left.markers, right.markers]
     rows = np.sort(np.unique(markers, return_index=True)[1])  # a marker may be as close to one as to the other
-    return _piece(evidence, phased_in_best_order(evidence, markers[rows], position[rows]))
+    return _piece(family, phased_in_best_order(family, markers[rows], position[rows]))
 
 
-def bridged(evidence: Evidence, sketches: list[Sketch], expected: int | None) -> tuple[list[Sketch], float]:
+def bridged(family: Family, sketches: list[DraftGroup], expected: int | None) -> tuple[list[DraftGroup], float]:
     """The sketches with their linked ends joined, and the chi-square that it took.
 
     Joins of two groups stop at `expected` groups, and above that number weaker ones are made.
     """
-    pieces = [_piece(evidence, sketch) for sketch in sketches]
+    pieces = [_piece(family, sketch) for sketch in sketches]
     weakest = np.inf
-    while len(pieces) > 1 and (bridge := _likeliest(evidence, pieces, expected)):
-        pieces[bridge.first], weakest = _joined(evidence, pieces, bridge), min(weakest, bridge.chi_square)
+    while len(pieces) > 1 and (bridge := _likeliest(family, pieces, expected)):
+        pieces[bridge.first], weakest = _joined(family, pieces, bridge), min(weakest, bridge.chi_square)
         del pieces[bridge.second]
     level = _ends_level(len(pieces))
     return [piece.sketch for piece in pieces], level if weakest > level else _level(1)

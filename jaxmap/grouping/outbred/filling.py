@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.genetics import codings
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics import outbred
+from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import Scores, chi_square, paired, threshold
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.grouping.consensus import Consensus, consensus, from_the_others, likelihoods
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.outbred import phasing, views
 from jaxmap.grouping.outbred.frames import ENOUGH
-from jaxmap.grouping.sketch import Sketch
 from jaxmap.runtime.parallel import in_parallel
 
 _CROSSOVERS = np.bitwise_count(np.arange(4)[:, None] ^ np.arange(4))
@@ -21,11 +22,11 @@ _SURE_OF_SEX = 3.0  # log odds
 _TOGETHER = 4  # crossovers of one parent; rough positions scatter by a few, even for markers at one locus
 
 
-def _nearest_bins(evidence: Evidence, markers: np.ndarray, strands: list[Scores]) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_bins(family: Family, markers: np.ndarray, strands: list[Scores]) -> tuple[np.ndarray, np.ndarray]:
     """Each marker's best bin among all groups, by correlation with the parents' strands, and its chi-square."""
-    dose = evidence.scores(markers)
-    apart = np.flatnonzero(evidence.classes(markers) == 4)
-    difference = views.view(evidence, markers[apart], np.full(len(apart), codings.STATED), views.DIFFERENCE).scores
+    dose = family.scores(markers)
+    apart = np.flatnonzero(family.genotype_counts(markers) == 4)
+    difference = views.view(family, markers[apart], np.full(len(apart), outbred.STATED), views.DIFFERENCE).scores
     fit = np.zeros((len(markers), len(strands[0].values)), np.float32)
     for strand in strands:
         # Where little is known of a strand, scaling has made much of it, so such bins count for less.
@@ -37,22 +38,22 @@ def _nearest_bins(evidence: Evidence, markers: np.ndarray, strands: list[Scores]
     return best, np.maximum(*tests)
 
 
-def _refined(evidence: Evidence, sketch: Sketch, along: Consensus, counted: int) -> Sketch:
+def _refined(family: Family, sketch: DraftGroup, along: Consensus, counted: int) -> DraftGroup:
     """Each marker's likeliest coding where it is, and then its likeliest place in that coding.
 
     The first `counted` markers of the sketch made the consensus. Distances become those of its crossovers.
     """
     fraction = np.minimum((along.pairs * _CROSSOVERS).sum((1, 2)) / 2, 0.45)
-    place = np.r_[0, evidence.cross.decay(fraction).cumsum()]
+    place = np.r_[0, family.cross.decay(fraction).cumsum()]
     coding, position = sketch.coding.copy(), sketch.position.copy()
     bins = along.states.swapaxes(0, 1).reshape(len(along.position), -1)
-    lots = np.random.default_rng(0).random(len(evidence.kinds))[evidence.twins]
-    for rows in phasing.small_tiles(evidence, np.arange(len(coding))):
+    lots = np.random.default_rng(0).random(len(family.kinds))[family.twins]
+    for rows in phasing.small_tiles(family, np.arange(len(coding))):
         markers = sketch.markers[rows]
-        states = from_the_others(evidence, sketch, along, rows, counted).swapaxes(0, 1)
-        fits = phasing.log_predictive(phasing.class_likelihoods(evidence, markers), states)
-        coding[rows] = np.where(phasing.SEGREGATING, fits + phasing.log_prior(evidence, markers), -np.inf).argmax(1)
-        logs = np.log(likelihoods(evidence, Sketch(markers, coding[rows], position[rows])))
+        states = from_the_others(family, sketch, along, rows, counted).swapaxes(0, 1)
+        fits = phasing.log_predictive(phasing.class_likelihoods(family, markers), states)
+        coding[rows] = np.where(phasing.SEGREGATING, fits + phasing.log_prior(family, markers), -np.inf).argmax(1)
+        logs = np.log(likelihoods(family, DraftGroup(markers, coding[rows], position[rows])))
         scores = logs.swapaxes(0, 1).reshape(len(rows), -1) @ bins.T
         # A draw and not the best bin, so that the markers of a parent without crossovers do not pile up.
         running = np.exp(scores - scores.max(1, keepdims=True)).cumsum(1)
@@ -61,93 +62,95 @@ def _refined(evidence: Evidence, sketch: Sketch, along: Consensus, counted: int)
     return sketch._replace(coding=coding, position=position)
 
 
-def _against_the_plain(evidence: Evidence, sketch: Sketch) -> Sketch:
+def _against_the_plain(family: Family, sketch: DraftGroup) -> DraftGroup:
     """Refined without the say of markers with a null allele. They cluster, and can hold each other in a wrong phase."""
-    null = codings.HEMIZYGOUS[sketch.coding].any(1)
+    null = outbred.HEMIZYGOUS[sketch.coding].any(1)
     plain = min((~null).sum(), sketch.sampled)
     if not null.any() or plain < ENOUGH:
         return sketch
     order = np.argsort(null, kind="stable")
     ordered = sketch.rows(order)
-    return _refined(evidence, ordered, consensus(evidence, ordered, plain), plain).rows(np.argsort(order))
+    return _refined(family, ordered, consensus(family, ordered, plain), plain).rows(np.argsort(order))
 
 
-def _half_linked(evidence: Evidence, sketch: Sketch) -> np.ndarray:
+def _half_linked(family: Family, sketch: DraftGroup) -> np.ndarray:
     """The markers of both parents at which one parent's alleles ignore that parent's own markers nearby.
 
     Such a site joins two loci. Several SNPs of one tag would outvote their neighbours and open a gap on either side.
     """
-    both = codings.informative(evidence.kinds[sketch.markers], sketch.coding).sum(1) == 2
+    both = outbred.informative(family.kinds[sketch.markers], sketch.coding).sum(1) == 2
     result = np.zeros(len(sketch.markers), bool)
     if both.all():
         return result
-    along = consensus(evidence, sketch.rows(np.argsort(both, kind="stable")), min((~both).sum(), sketch.sampled))
-    near, free = evidence.cross.transition(np.array([_SLACK, 0.5]))
+    along = consensus(family, sketch.rows(np.argsort(both, kind="stable")), min((~both).sum(), sketch.sampled))
+    near, free = family.cross.transition(np.array([_SLACK, 0.5]))
     blurs = np.array([np.kron(near, near), np.kron(free, near), np.kron(near, free)], np.float32)
-    for rows in phasing.small_tiles(evidence, np.flatnonzero(both)):
+    for rows in phasing.small_tiles(family, np.flatnonzero(both)):
         states = along.states[:, along.nearest(sketch.position[rows])].swapaxes(0, 1)
-        calls = phasing.class_likelihoods(evidence, sketch.markers[rows])
-        prior = phasing.log_prior(evidence, sketch.markers[rows])
+        calls = phasing.class_likelihoods(family, sketch.markers[rows])
+        prior = phasing.log_prior(family, sketch.markers[rows])
         whole, *halves = ((phasing.log_predictive(calls, blur @ states) + prior).max(1) for blur in blurs)
         result[rows] = np.maximum(*halves) > whole + _HALF_LINKED
     return result
 
 
-def _is_hinged(evidence: Evidence, position: np.ndarray, informative: np.ndarray) -> bool:
+def _is_hinged(family: Family, position: np.ndarray, informative: np.ndarray) -> bool:
     """Whether each parent's markers reach well beyond those that they share, which lie at one point."""
     if not (both := informative.all(1)).any():
         return False
-    together = evidence.cross.decay(np.minimum(_TOGETHER / len(evidence.individuals), 0.25))
+    together = family.cross.decay(np.minimum(_TOGETHER / len(family.individuals), 0.25))
     return np.ptp(position[both]) < together and all(np.ptp(position[own]) > 2 * together for own in informative.T)
 
 
-def _with_mother_first(evidence: Evidence, sketch: Sketch) -> Sketch:
-    lead = phasing.mothers_lead(evidence, sketch.markers, sketch.coding)
-    coding = sketch.coding if lead >= 0 else codings.EXCHANGED[sketch.coding]
-    informative = codings.informative(evidence.kinds[sketch.markers], coding)
-    shown, hinged = informative.any(0), _is_hinged(evidence, sketch.position, informative)
-    notes = [
-        "" if abs(lead) > _SURE_OF_SEX else "nothing tells mother from father, so their two maps may be exchanged",
-        "" if shown.all() else "its markers show one parent's meiosis only, so the other's map is unknown",
-        "the parents share markers at one point only, so one's map may run the other way" if hinged else "",
-    ]
-    return sketch._replace(coding=coding.astype(np.int8), note="; ".join(filter(None, notes)))
+def _with_mother_first(family: Family, sketch: DraftGroup) -> DraftGroup:
+    lead = phasing.mothers_lead(family, sketch.markers, sketch.coding)
+    coding = sketch.coding if lead >= 0 else outbred.EXCHANGED[sketch.coding]
+    informative = outbred.informative(family.kinds[sketch.markers], coding)
+    shown, hinged = informative.any(0), _is_hinged(family, sketch.position, informative)
+    doubts = {
+        Reason.SEXES_UNKNOWN: abs(lead) <= _SURE_OF_SEX,
+        Reason.ONE_PARENT: not shown.all(),
+        Reason.HINGED: hinged,
+    }
+    return sketch._replace(
+        coding=coding.astype(np.int8), notes=tuple(Note(reason) for reason in doubts if doubts[reason])
+    )
 
 
-def _settled(evidence: Evidence, sketch: Sketch) -> Sketch:
-    sketch = _against_the_plain(evidence, sketch)
+def _settled(family: Family, sketch: DraftGroup) -> DraftGroup:
+    sketch = _against_the_plain(family, sketch)
     for _ in range(_ROUNDS):
-        sketch = _refined(evidence, sketch, consensus(evidence, sketch), sketch.sampled)
-    return _with_mother_first(evidence, sketch)
+        sketch = _refined(family, sketch, consensus(family, sketch), sketch.sampled)
+    return _with_mother_first(family, sketch)
 
 
 def filled(
-    evidence: Evidence, frames: list[Sketch], ranked: np.ndarray, kept: np.ndarray, notes: np.ndarray
-) -> list[Sketch]:
+    family: Family, frames: list[DraftGroup], ranked: np.ndarray, kept: np.ndarray, notes: np.ndarray
+) -> list[DraftGroup]:
     """Sketches of the markers that are linked or `kept`, in `ranked` order. Their `notes` are replaced."""
     if not frames:
         return []
-    consensuses = [consensus(evidence, frame) for frame in frames]
+    consensuses = [consensus(family, frame) for frame in frames]
     strands = views.strands(np.concatenate([along.states for along in consensuses], 1))
     group = np.repeat(np.arange(len(frames)), [len(along.position) for along in consensuses])
     position = np.concatenate([along.position for along in consensuses])
-    laid = in_parallel(lambda tile: _nearest_bins(evidence, tile, strands), phasing.small_tiles(evidence, ranked))
+    laid = in_parallel(lambda tile: _nearest_bins(family, tile, strands), phasing.small_tiles(family, ranked))
     best, evidence_of_linkage = map(np.concatenate, zip(*laid, strict=True))
     linked = (evidence_of_linkage > threshold(len(group))) | kept[ranked]
 
-    def fill(number: int) -> Sketch | None:
+    def fill(number: int) -> DraftGroup | None:
         rows = np.flatnonzero(linked & (group[best] == number))
         if len(rows) < 2:
             return None
-        sketch = Sketch(ranked[rows], np.zeros(len(rows), int), position[best[rows]])
-        sketch = _refined(evidence, sketch, consensuses[number], 0)
-        paralogous = _half_linked(evidence, sketch) & ~kept[sketch.markers]
-        notes[sketch.markers] = np.where(paralogous, "paralogous: only one parent's alleles are linked", "")
+        sketch = DraftGroup(ranked[rows], np.zeros(len(rows), int), position[best[rows]])
+        sketch = _refined(family, sketch, consensuses[number], 0)
+        paralogous = _half_linked(family, sketch) & ~kept[sketch.markers]
+        notes[sketch.markers] = np.where(paralogous, MarkerNote.HALF_LINKED, MarkerNote.NONE)
         sketch = sketch.rows(~paralogous)
         if len(sketch.markers) < 2:
-            notes[sketch.markers] = "unlinked"
+            notes[sketch.markers] = MarkerNote.UNLINKED
             return None
-        return _settled(evidence, sketch)
+        return _settled(family, sketch)
 
     sketches = filter(None, in_parallel(fill, range(len(frames))))
     return sorted(sketches, key=lambda sketch: -len(sketch.markers))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.lines import FEWEST_IN_GROUP, HUNDREDFOLD
 from jaxmap.grouping.nodes import pool
 from jaxmap.grouping.outbred.alignment import aligned, chromosomes
@@ -12,7 +13,6 @@ from jaxmap.grouping.outbred.bridging import bridged
 from jaxmap.grouping.outbred.parental import Line, lines_of
 from jaxmap.grouping.outbred.reordering import phased_in_best_order
 from jaxmap.grouping.outbred.views import View, Views
-from jaxmap.grouping.sketch import Sketch
 
 ENOUGH = 50  # markers that frame a group without help
 _MOST = 300  # markers of a frame, which are phased one after another
@@ -37,14 +37,14 @@ def _groups(seen: Views, caution: float) -> list[list[Line]]:
     return with_doses if _count(with_doses, 2) < _count(groups, 2) else groups
 
 
-def _is_dominant(evidence: Evidence, markers: np.ndarray) -> np.ndarray:
+def _is_dominant(family: Family, markers: np.ndarray) -> np.ndarray:
     """Whether most of each marker's calls leave only one class out."""
-    calls = evidence.calls(markers)
-    vague = np.bitwise_count(calls) == np.where(evidence.kinds[markers] > 0, 3, 2)[:, None]
+    calls = family.calls(markers)
+    vague = np.bitwise_count(calls) == np.where(family.kinds[markers] > 0, 3, 2)[:, None]
     return 2 * vague.sum(1) > np.count_nonzero(calls, axis=1)
 
 
-def _phased(evidence: Evidence, lines: list[Line], ranked: np.ndarray) -> list[Sketch]:
+def _phased(family: Family, lines: list[Line], ranked: np.ndarray) -> list[DraftGroup]:
     """From one line for each chromosome, whose markers are places in `ranked`."""
     # A marker that two groups have in sight belongs to the one that it is closer to.
     closest = np.zeros(len(ranked))
@@ -54,15 +54,15 @@ def _phased(evidence: Evidence, lines: list[Line], ranked: np.ndarray) -> list[S
     for line in lines:
         rows = np.flatnonzero(line.closeness >= closest[line.markers])
         # A few dominant markers that are laid wrongly can agree on a wrong type, and would then hold each other there.
-        plain = rows[~_is_dominant(evidence, ranked[line.markers[rows]])]
+        plain = rows[~_is_dominant(family, ranked[line.markers[rows]])]
         rows = plain if len(plain) >= ENOUGH else rows
         rows = rows[np.lexsort((line.markers[rows], line.closeness[rows] < _CLOSE))][:_MOST]
         if len(rows) > 1:
-            sketches.append(phased_in_best_order(evidence, ranked[line.markers[rows]], line.position[rows]))
+            sketches.append(phased_in_best_order(family, ranked[line.markers[rows]], line.position[rows]))
     return sketches
 
 
-def frames(evidence: Evidence, seen: Views, ranked: np.ndarray, expected: int | None) -> tuple[list[Sketch], float]:
+def frames(family: Family, seen: Views, ranked: np.ndarray, expected: int | None) -> tuple[list[DraftGroup], float]:
     """The sketches, and the chi-square that joined two groups."""
     rank = np.argsort(ranked)  # stands for a marker here, so that the order of the columns settles no tie
     single, double, match = (View(rank[view.markers], view.scores) for view in (seen.single, seen.double, seen.match))
@@ -72,4 +72,4 @@ def frames(evidence: Evidence, seen: Views, ranked: np.ndarray, expected: int | 
     if expected and _count(groups, FEWEST_IN_GROUP) < expected:
         groups = _groups(seen, np.inf)
     lines = [line for line in map(aligned, groups) if len(line.markers) > 1]
-    return bridged(evidence, _phased(evidence, lines, ranked), expected)
+    return bridged(family, _phased(family, lines, ranked), expected)

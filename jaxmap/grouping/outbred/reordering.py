@@ -9,11 +9,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from jaxmap.genetics.evidence import Evidence
+from jaxmap.genetics.family import Family
 from jaxmap.grouping.consensus import likelihoods
+from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.outbred import phasing
 from jaxmap.grouping.outbred.views import CONTRASTS, FATHER, MATCH, MOTHER
-from jaxmap.grouping.sketch import Sketch
 
 _FEW = 100  # markers; the work grows with their square, and more of them leave the lines in no doubt
 _DECAYS = np.array([0, 0.05, 0.12, 0.22, 0.36, 0.55, 0.8, 1.2, 1.8, 3.0])  # at which a pair's likelihood is worked out
@@ -24,9 +24,9 @@ _STARTS = 16
 _SWEEPS = 2
 
 
-def _pair_fits(evidence: Evidence, sketch: Sketch, paces: tuple[float, float]) -> np.ndarray:
+def _pair_fits(family: Family, sketch: DraftGroup, paces: tuple[float, float]) -> np.ndarray:
     """(markers, markers, decays): the log-likelihood of each pair in its best phase, over that of no linkage."""
-    given = likelihoods(evidence, sketch)
+    given = likelihoods(family, sketch)
     contrasts = np.tensordot(1 - 2 * CONTRASTS[[MOTHER, FATHER, MATCH]], given, 1) / given.sum(0)
     # Each strand's correlation fades with the decay, and that of their match with both.
     weights = (_PHASES[:, None] * np.exp(-_DECAYS[:, None] * [*paces, sum(paces)])).astype(np.float32)
@@ -71,15 +71,15 @@ def _best_positions(fits: np.ndarray, reach: float) -> np.ndarray:
     return grid[place[totals.argmax()]]
 
 
-def phased_in_best_order(evidence: Evidence, markers: np.ndarray, position: np.ndarray) -> Sketch:
+def phased_in_best_order(family: Family, markers: np.ndarray, position: np.ndarray) -> DraftGroup:
     """A sketch at these positions or, if the likelihood of all the calls together is higher there, at the pairs'."""
     if not 2 < len(markers) <= _FEW:
-        return phasing.threaded(evidence, markers, position, _PACES[0])[0]
+        return phasing.threaded(family, markers, position, _PACES[0])[0]
     # A folded order may be half as long as the true one, and the first marker may lie at an end.
     reach = 1.5 * np.ptp(position) + 0.5
     options = []
     for paces in _PACES:
-        given = phasing.threaded(evidence, markers, position, paces)
-        proposed = _best_positions(_pair_fits(evidence, given[0], paces), reach)
-        options += [given, phasing.threaded(evidence, markers, proposed, paces)]
+        given = phasing.threaded(family, markers, position, paces)
+        proposed = _best_positions(_pair_fits(family, given[0], paces), reach)
+        options += [given, phasing.threaded(family, markers, proposed, paces)]
     return max(options, key=lambda option: option[1])[0]

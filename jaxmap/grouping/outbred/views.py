@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics import codings
-from jaxmap.genetics.evidence import Evidence, is_telling
+from jaxmap.genetics import outbred
+from jaxmap.genetics.family import Family, is_telling
 from jaxmap.genetics.linkage import Scores, standardised
 from jaxmap.grouping.nodes import Nodes, landmark_count, pool
 from jaxmap.grouping.outbred import phasing
@@ -41,12 +41,12 @@ class Views(NamedTuple):
         return 3 * len(self.single.markers) > len(self.match.markers)
 
 
-def view(evidence: Evidence, markers: np.ndarray, coding: np.ndarray, contrast: np.ndarray | int) -> View:
-    shares = evidence.by_state(markers, coding)
+def view(family: Family, markers: np.ndarray, coding: np.ndarray, contrast: np.ndarray | int) -> View:
+    shares = family.by_state(markers, coding)
     weights = np.broadcast_to(CONTRASTS[contrast], (len(markers), 4))
     mean = np.einsum("ms,smi->mi", weights, shares) / (shares.sum(0) + 1e-12)
     # A call that this coding cannot give says nothing of the states.
-    present = evidence.has_call(markers) & is_telling(shares)
+    present = family.has_call(markers) & is_telling(shares)
     return View(markers, standardised(mean, present, _CONTRAST_SD))
 
 
@@ -58,21 +58,21 @@ def strands(states: np.ndarray) -> list[Scores]:
 
 def _in_repulsion(coding: np.ndarray) -> np.ndarray:
     """Whether the dose follows the difference of the two strands, and not their sum."""
-    first, last = codings.CLASSES[coding][:, [0, 3]].T
-    return (first == last) | ((coding >= codings.STATED) & np.isin(first, (1, 2)))
+    first, last = outbred.CLASSES[coding][:, [0, 3]].T
+    return (first == last) | ((coding >= outbred.STATED) & np.isin(first, (1, 2)))
 
 
-def views(evidence: Evidence, ranked: np.ndarray, call_rate: float) -> Views:
+def views(family: Family, ranked: np.ndarray, call_rate: float) -> Views:
     """`ranked` lists the markers that vary, best first."""
     landmarks = ranked[: 3 * landmark_count(len(ranked), call_rate) // 2]
-    parts = phasing.small_tiles(evidence, landmarks)
-    coding = np.concatenate(in_parallel(lambda tile: phasing.unlinked_fits(evidence, tile).argmax(1), parts))
-    mother, father = codings.informative(evidence.kinds[landmarks], coding).T
-    apart = evidence.classes(landmarks) == 4  # such a marker shows each parent's allele on its own
+    parts = phasing.small_tiles(family, landmarks)
+    coding = np.concatenate(in_parallel(lambda tile: phasing.unlinked_fits(family, tile).argmax(1), parts))
+    mother, father = outbred.informative(family.kinds[landmarks], coding).T
+    apart = family.genotype_counts(landmarks) == 4  # such a marker shows each parent's allele on its own
     rows, parent = np.nonzero(np.stack([mother & (~father | apart), father & (~mother | apart)], 1))
-    single = view(evidence, landmarks[rows], coding[rows], parent)
+    single = view(family, landmarks[rows], coding[rows], parent)
     both = mother & father
-    double = view(evidence, landmarks[both], coding[both], np.where(_in_repulsion(coding[both]), DIFFERENCE, SUM))
-    match = view(evidence, landmarks[both], coding[both], MATCH)
+    double = view(family, landmarks[both], coding[both], np.where(_in_repulsion(coding[both]), DIFFERENCE, SUM))
+    match = view(family, landmarks[both], coding[both], MATCH)
     single_nodes, match_nodes = (pool(seen.scores) if len(seen.markers) > 1 else None for seen in (single, match))
     return Views(single, single_nodes, double, match, match_nodes)

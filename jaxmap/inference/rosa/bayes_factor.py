@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from jaxmap.inference.chains import Chain, Driver
 from jaxmap.inference.convergence import r_hat_and_ess
-from jaxmap.inference.rosa.journal import Journal
+from jaxmap.inference.rosa.chains import held_at, run, signs_of, stride
 from jaxmap.inference.rosa.prior import log_beta_integral
-from jaxmap.inference.rosa.team import Team
 from jaxmap.sampler.pinned import Trace
 
 ERROR_GOAL = 0.025  # in log10
@@ -62,26 +62,32 @@ def _descent(rates: np.ndarray, counts: Sequence[np.ndarray], calls: int) -> tup
     return total, variance
 
 
-def _ladder(team: Team, rate: float, journal: Journal) -> tuple[np.ndarray, list[Team], list[np.ndarray]]:
+def _miscoded(driver: Driver, chains: Sequence[Chain], iterations: int) -> np.ndarray:
+    return np.asarray(run(driver, chains, iterations)[0].miscoded, float)
+
+
+def _ladder(
+    driver: Driver, chains: Sequence[Chain], rate: float
+) -> tuple[np.ndarray, list[list[Chain]], list[np.ndarray]]:
     """Rates from this one down, each with its own chains and their first counts."""
-    rates, teams, counts = [], [], []
+    rates, rungs, counts = [], [], []
     while True:
-        team = team.held_at(rate)
-        settling_and_first = journal.run(team, 2 * team.stride)
+        chains = [held_at(chain, rate) for chain in chains]
+        settling_and_first = _miscoded(driver, chains, 2 * stride(chains))
         count = np.hsplit(settling_and_first, 2)[1]
         rates.append(float(np.float32(rate)))
-        teams.append(team)
+        rungs.append(chains)
         counts.append(count)
         if (count == 0).mean() >= _LAST_RUNG:
-            return np.array(rates), teams, counts
+            return np.array(rates), rungs, counts
         rate = expit(logit(rate) - _SPACING / max(np.sqrt(count.var(1).mean()), 1))
 
 
-def bayes_factor(team: Team, trace: Trace, cap: int, journal: Journal) -> BayesFactor:
+def bayes_factor(driver: Driver, chains: Sequence[Chain], trace: Trace, cap: int) -> BayesFactor:
     """From the chains and trace of the model with miscoding. The ladder runs to its goal, or to `cap` iterations."""
-    evidence, (a, b) = np.asarray(team.group.evidence[0]), np.asarray(team.priors.error_shapes[0], float)
-    calls = int((evidence[0] != evidence[1]).sum())
-    rates, teams, counts = _ladder(team, float(np.median(trace.error)), journal)
+    group, _, priors = chains[0].inputs
+    calls, (a, b) = int(np.count_nonzero(signs_of(group))), np.asarray(priors.error_shapes, float)
+    rates, rungs, counts = _ladder(driver, chains, float(np.median(trace.error)))
 
     wrong = np.arange(int(trace.miscoded.max()) + 1)
     conditional = wrong * logit(rates[0]) + calls * np.log1p(-rates[0])
@@ -92,9 +98,9 @@ def bayes_factor(team: Team, trace: Trace, cap: int, journal: Journal) -> BayesF
         descent, variance = _descent(rates, counts, calls)
         goal = max(ERROR_GOAL * np.log(10), RELATIVE_GOAL * abs(descent))
         room = cap // len(rates) - counts[0].size
-        if variance <= goal**2 or room < team.stride:
+        if variance <= goal**2 or room < stride(chains):
             break
         more = min(int(counts[0].size * min(_MARGIN * variance / goal**2 - 1, _MOST_GROWTH)), room)
-        counts = [np.hstack([count, journal.run(rung, more)]) for count, rung in zip(counts, teams, strict=True)]
+        counts = [np.hstack([count, _miscoded(driver, rung, more)]) for count, rung in zip(counts, rungs, strict=True)]
     error = np.sqrt(variance + _variance_of_mean(terms))
     return BayesFactor(float((descent - posterior_over_prior) / np.log(10)), float(error / np.log(10)))

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross
+from jaxmap.inference.chains import Arrays, Chain, Driver
 from jaxmap.inference.convergence import ORDER_LIMIT, R_HAT_LIMIT, order_r_hat, r_hat_and_ess
-from jaxmap.inference.draws import Draw, compact, packed, unpacked
+from jaxmap.inference.draws import Draw, compact, evenly, packed, unpacked
 from jaxmap.inference.orders import LISTED, numbered_orders
 from jaxmap.inference.positions import INTERVAL
-from jaxmap.inference.rosa.journal import Arrays, Journal
+from jaxmap.inference.rosa.chains import PLAN, joined, run, stride
 from jaxmap.inference.rosa.run_length import raftery_lewis
-from jaxmap.inference.rosa.team import Team, joined
-from jaxmap.runtime.progress import Progress
 from jaxmap.sampler.pinned import Trace
 from jaxmap.sampler.state import State
 
@@ -101,54 +99,10 @@ def diagnose(trace: Trace) -> Diagnostics:
     )
 
 
-def first_round(team: Team) -> int:
-    _, markers, individuals = team.state.paths.shape
+def first_round(chains: Sequence[Chain]) -> int:
+    markers, _, individuals = chains[0].shape
     iterations = FIRST_ROUND * np.clip(_SMALL / (markers * (individuals + 4 * markers)), 1 / 8, 1)
-    return -(-int(iterations) // team.stride) * team.stride
-
-
-def _stretch(team: Team, cross: Cross, sweeps: int, thin: int, step: Callable[[], None]) -> list[np.ndarray]:
-    """Run for as long as the first round, after so many `sweeps` of each chain.
-
-    Returns the arrays of the trace, and then those of the draws: every `thin`th state of one chain after another.
-    """
-    by_chain: list[list[Draw]] = [[] for _ in range(team.chains)]
-
-    def keep(states: State) -> None:
-        nonlocal sweeps
-        chosen = slice(-sweeps % thin, None, thin)
-        # The chain's fraction is that of the lines, and a draw's is that of one meiosis.
-        fraction = cross.fraction(np.asarray(states.fraction)[:, chosen]).astype(np.float32)
-        parts = states.locus[:, chosen], fraction, states.paths[:, chosen], states.error[:, chosen, 0]
-        for draws, *chain in zip(by_chain, *parts, strict=True):
-            draws += map(compact, *chain)
-        sweeps += team.plan.sweeps
-        step()
-
-    trace = team.run(first_round(team), keep)
-    return [*map(np.asarray, trace), *packed([draw for draws in by_chain for draw in draws])]
-
-
-class _Kept:
-    """The trace of every iteration since the chains began to agree, and about `KEPT_DRAWS` of their states."""
-
-    def __init__(self, team: Team, iterations: int) -> None:
-        self.traces: list[Trace] = []
-        self.by_chain: list[list[Draw]] = [[] for _ in range(team.chains)]
-        self.thin = max(iterations // team.plan.iterations // KEPT_DRAWS, 1)
-        self.iterations = 0  # of each chain
-
-    def add(self, stretch: Arrays) -> None:
-        cut = len(Trace._fields)
-        trace, draws = Trace._make(stretch[:cut]), unpacked(stretch[cut:])
-        each = len(draws) // len(self.by_chain)
-        for chain, kept in enumerate(self.by_chain):
-            kept += draws[chain * each : (chain + 1) * each]
-        self.traces.append(trace)
-        self.iterations += trace.error.shape[1]
-
-    def halve(self) -> None:
-        self.by_chain, self.thin = [draws[::2] for draws in self.by_chain], 2 * self.thin
+    return -(-int(iterations) // stride(chains)) * stride(chains)
 
 
 class Sampled(NamedTuple):
@@ -156,26 +110,50 @@ class Sampled(NamedTuple):
     draws: list[Draw]
     """Equally many from each chain, one chain after another."""
     diagnostics: Diagnostics
+    accepted: np.ndarray
+    """By each kernel."""
 
 
-def sample(team: Team, cross: Cross, progress: Progress, journal: Journal) -> Sampled:
+def sample(driver: Driver, chains: Sequence[Chain], cross: Cross) -> Sampled:
     """Each round doubles the run. If the chains did not agree, what they drew so far counts as warm-up."""
-    progress.stage("warming up")
-    journal.run(team, WARM_UP * team.chains)
-    first = first_round(team)
-    spent, length, kept = 0, first, _Kept(team, first)
+    driver.progress.stage("warming up", WARM_UP * len(chains) ** 2 // stride(chains))
+    run(driver, chains, WARM_UP * len(chains))
+    first, individuals = first_round(chains), chains[0].shape[2]
+    spent, length, traces = 0, first, []
+    by_chain: list[list[Draw]] = [[] for _ in chains]
+
+    def keep(states: State) -> Arrays:
+        """Enough of each call's states to make `KEPT_DRAWS` in this round."""
+        chosen = evenly(range(PLAN.sweeps), -(-KEPT_DRAWS * stride(chains) // (length * len(chains))))
+        # The chain's fraction is that of the lines, and a draw's is that of one meiosis.
+        fraction = cross.fraction(np.asarray(states.fraction)).astype(np.float32)
+        return packed(
+            [
+                compact(
+                    np.asarray(states.locus[at]),
+                    fraction[at],
+                    np.asarray(states.paths[at]),
+                    float(states.error[at, 0]),
+                    cross,
+                )
+                for at in chosen
+            ]
+        )
+
     while True:
-        progress.stage("sampling for longer" if spent else "sampling", length // team.stride)
+        driver.progress.stage("sampling for longer" if spent else "sampling", length * len(chains) // stride(chains))
+        fresh: list[list[Draw]] = [[] for _ in chains]
         for _ in range(length // first):
-            sweeps = kept.iterations // team.plan.iterations
-            kept.add(journal.step(team, partial(_stretch, team, cross, sweeps, kept.thin, progress.step)))
-        trace = joined(kept.traces)
-        diagnostics = diagnose(trace)
+            trace, accepted, kept = run(driver, chains, first, keep)
+            traces.append(trace)
+            fresh = [draws + unpacked(arrays, cross, individuals) for draws, arrays in zip(fresh, kept, strict=True)]
+        # An earlier round that counts is as long as this one, so the two weigh the same.
+        each = KEPT_DRAWS // len(chains)
+        by_chain = [evenly(old + evenly(new, each), each) for old, new in zip(by_chain, fresh, strict=True)]
+        diagnostics = diagnose(joined(traces))
         spent += length
         if diagnostics.precise or spent >= CAP * first:
-            return Sampled(trace, [draw for draws in kept.by_chain for draw in draws], diagnostics)
+            return Sampled(joined(traces), [draw for draws in by_chain for draw in draws], diagnostics, accepted)
         length = spent
-        if diagnostics.converged:
-            kept.halve()
-        else:
-            kept = _Kept(team, length)
+        if not diagnostics.converged:
+            traces, by_chain = [], [[] for _ in chains]

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxmap.genetics.crosses import cross_named
 from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
+from jaxmap.report.figures.charted import ChartedGroup, labelled, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
-from jaxmap.report.figures.subject import Subject, labelled, sampled, spaced
-from jaxmap.results.calls import miscall_probabilities, state_probabilities
+from jaxmap.results.calls import genotype_probabilities, miscall_probabilities
 from jaxmap.results.measures import crossovers, miscoding_rates
 
 _COLUMNS, _ROWS = 200, 200  # of the graphical genotypes
@@ -21,12 +22,16 @@ _GENOTYPES = (("AA", "#3C93C9"), ("AB", "#F3E79B"), ("BB", "#E07B39"))
 _HOMOLOGUES = (("Homologue 1", _GENOTYPES[0][1]), ("Homologue 2", _GENOTYPES[2][1]))
 
 
-def _by_strand(group: Subject, probabilities: np.ndarray) -> list[np.ndarray]:
-    """From the probabilities of states to those of each strand's."""
-    if not group.evidence.is_outbred:
-        return [probabilities]
-    pairs = probabilities.reshape(2, 2, *probabilities.shape[1:])
-    return [pairs.sum(1), pairs.sum(0)]
+def _by_strand(group: ChartedGroup, rows: np.ndarray) -> list[np.ndarray]:
+    """For each strand, the (states, rows, individuals) probabilities of the states of the stated cross."""
+    probabilities, strands = genotype_probabilities(group.part(rows), group.fit.family), len(group.strands)
+    digits = probabilities.reshape(*[round(len(probabilities) ** (1 / strands))] * strands, *probabilities.shape[1:])
+    return [np.moveaxis(digits, strand, 0).sum(tuple(range(1, strands))) for strand in range(strands)]
+
+
+def _keys(group: ChartedGroup) -> Sequence[tuple[str, str]]:
+    """The name and colour of each of a strand's states."""
+    return _HOMOLOGUES if len(group.strands) > 1 else [_GENOTYPES[dose] for dose in cross_named(group.fit.cross).doses]
 
 
 def _sorted_by_pattern(states: np.ndarray) -> np.ndarray:
@@ -35,26 +40,25 @@ def _sorted_by_pattern(states: np.ndarray) -> np.ndarray:
     return np.lexsort((states[-1], changed.argmax(0), states[0]))
 
 
-def _genotypes_of(group: Subject, strand: int, rows: np.ndarray, chosen: np.ndarray) -> Panel:
+def _genotypes_of(group: ChartedGroup, strand: int, rows: np.ndarray, chosen: np.ndarray) -> Panel:
     """Of these markers, and these of the individuals in use."""
-    evidence, part = group.evidence, group.part(rows)
-    wrong = miscall_probabilities(part, part.draws, slice(None), evidence)[:, chosen]
-    states = _by_strand(group, state_probabilities(part.draws, slice(None), evidence)[..., chosen])[strand].argmax(0)
-    keys = _HOMOLOGUES if evidence.is_outbred else [_GENOTYPES[dose] for dose in evidence.cross.doses]
+    family, keys = group.family, _keys(group)
+    wrong = miscall_probabilities(group.part(rows), family)[:, chosen]
+    states = _by_strand(group, rows)[strand][..., chosen].argmax(0)
     labels, colours = zip(*keys, strict=True)
     palette = [*colours, *(shades((colour, WHITE), 3)[1] for colour in colours), INK]
     meanings = [*labels, *(f"{label}, imputed" for label in labels), "Probably miscoded"]
     miscoded, order = len(meanings) - 1, _sorted_by_pattern(states)
     codes = np.where(wrong > 0.5, miscoded, states + len(keys) * np.isnan(wrong)).T[order]
     names, cm = group.names(rows), group.positions.cm[rows]
-    individuals = evidence.genotypes.individuals[evidence.individuals[chosen[order]]].tolist()
+    individuals = family.genotypes.individuals[family.individuals[chosen[order]]].tolist()
     cells = Cells(codes, palette, meanings, individuals, labelled(names, cm), [*range(len(keys)), miscoded])
     side = Axis("Individuals", len(order) - 0.5, -0.5)
     return Panel(in_order(names, cm), side, title=group.strands[strand], cells=cells)
 
 
-def genotypes(group: Subject) -> Chart | None:
-    individuals = len(group.evidence.individuals)
+def genotypes(group: ChartedGroup) -> Chart | None:
+    individuals = len(group.family.individuals)
     chosen, panels = spaced(np.arange(individuals), _ROWS), []
     caption = (
         "The likeliest inherited genotypes, paler where the call is missing, and black where it is more likely wrong "
@@ -70,21 +74,20 @@ def genotypes(group: Subject) -> Chart | None:
     return Chart("Graphical genotypes", caption, panels, True, len(panels)) if panels else None
 
 
-def _allele_shares(group: Subject, rows: np.ndarray) -> list[Marks]:
+def _allele_shares(group: ChartedGroup, rows: np.ndarray) -> list[Marks]:
     """By the inherited states, so that missing and miscoded calls play no part."""
-    evidence, part = group.evidence, group.part(rows)
-    probabilities, cm = state_probabilities(part.draws[:2], slice(None), evidence).mean(2), group.positions.cm[rows]
-    if evidence.is_outbred:
-        strands = zip(_by_strand(group, probabilities), group.strands, (RED, BLUE), strict=True)
-        lines = [(shares[0], f"{parent}'s homologue 1", colour) for shares, parent, colour in strands]
+    strands, cm = [shares.mean(2) for shares in _by_strand(group, rows)], group.positions.cm[rows]
+    if len(strands) > 1:
+        parents = zip(strands, group.strands, (RED, BLUE), strict=True)
+        lines = [(shares[0], f"{parent}'s homologue 1", colour) for shares, parent, colour in parents]
     else:
-        states = zip(probabilities, evidence.cross.doses, strict=True)
+        states = zip(strands[0], cross_named(group.fit.cross).doses, strict=True)
         lines = [(shares, _GENOTYPES[dose][0], (BLUE, GREEN, RED)[dose]) for shares, dose in states]
     return [Marks("line", cm, 100 * shares, colour=colour, size=1.6, label=label) for shares, label, colour in lines]
 
 
-def quality(group: Subject) -> Chart:
-    error = miscoding_rates(group.posterior, group.evidence)
+def quality(group: ChartedGroup) -> Chart:
+    error = miscoding_rates(group.posterior, group.family)
     worst = np.argsort(error[group.order], kind="stable")[-_WORST:]
     rows = group.order[np.union1d(spaced(np.arange(group.size), _MARKERS), worst)]
     names, cm = group.names(rows), group.positions.cm[rows]
@@ -100,7 +103,7 @@ def quality(group: Subject) -> Chart:
     shares = _allele_shares(group, rows)
     panels = [
         dots("Miscoded (%)", 100 * error[rows], 1),
-        dots("Missing (%)", 100 * (1 - group.evidence.has_call(group.posterior.markers[rows]).mean(1)), 1),
+        dots("Missing (%)", 100 * (1 - group.family.has_call(group.posterior.markers[rows]).mean(1)), 1),
         dots("−log10 P", surprise, limit, significant)._replace(title="Segregation distortion"),
         Panel(axis._replace(label="Position (cM)"), linear("Inherited (%)", 0, 100, 4), shares, 0.11),
     ]
@@ -128,18 +131,18 @@ def _histogram(means: np.ndarray) -> Chart:
     return Chart("Crossovers per individual", caption, [Panel(x, y, [bars], 0.4)])
 
 
-def group_crossovers(group: Subject) -> Chart:
-    return _histogram(crossovers(group.posterior, group.evidence, group.x is not None))
+def group_crossovers(group: ChartedGroup) -> Chart:
+    return _histogram(crossovers(group.posterior))
 
 
-def genome_crossovers(groups: Sequence[Subject]) -> Chart:
+def genome_crossovers(groups: Sequence[ChartedGroup]) -> Chart:
     fit = groups[0].fit
-    return _histogram(fit.individuals["crossovers"].to_numpy(float)[fit.evidence.individuals])
+    return _histogram(fit.individuals["crossovers"].to_numpy(float)[fit.family.individuals])
 
 
-def individuals(groups: Sequence[Subject]) -> Chart:
+def individuals(groups: Sequence[ChartedGroup]) -> Chart:
     fit = groups[0].fit
-    table = fit.individuals.iloc[fit.evidence.individuals]
+    table = fit.individuals.iloc[fit.family.individuals]
     missing, error = 100 * table["missing"].to_numpy(float), 100 * table["error"].to_numpy(float)
     shown = np.union1d(spaced(np.argsort(error), _INDIVIDUALS), np.argsort(error)[-_WORST:])
     dots = Marks("dots", missing[shown], error[shown], size=4.5, names=table["id"].iloc[shown].tolist())

@@ -7,8 +7,8 @@ from itertools import cycle
 import numpy as np
 
 from jaxmap.report.figures.chart import Chart, Marks, Panel, linear
+from jaxmap.report.figures.charted import ChartedGroup, spaced
 from jaxmap.report.figures.colours import SERIES
-from jaxmap.report.figures.subject import Subject, spaced
 from jaxmap.results.measures import lengths
 
 _LENGTHS = 48  # among all chains; each takes a pass over the loci
@@ -39,13 +39,13 @@ def _verdict(diagnostics: dict[str, float]) -> str:
     ).format(**diagnostics)
 
 
-def convergence(group: Subject) -> Chart:
-    posterior, evidence = group.posterior, group.evidence
+def convergence(group: ChartedGroup) -> Chart:
+    posterior, family = group.posterior, group.family
     each = len(posterior.draws) // posterior.chains
     starts = each * np.arange(posterior.chains)[:, None]
     few, many = spaced(np.arange(each), max(_LENGTHS // posterior.chains, 8)), spaced(np.arange(each), _RATES)
-    cm = lengths([posterior.draws[at] for at in (starts + few).ravel()], posterior, evidence, group.fit.map_function)
-    explained = evidence.explained_miscoding(spaced(posterior.markers, _MARKERS)).mean()
+    cm = lengths([posterior.draws[at] for at in (starts + few).ravel()], posterior, family, group.fit.map_function)
+    explained = family.explained_miscoding(spaced(posterior.markers, _MARKERS)).mean()
     rates = explained + np.array([draw.miscoding for draw in posterior.draws])[starts + many]
     panels = [_traces("Length (cM)", few, cm.reshape(-1, len(few))), _traces("Miscoded (%)", many, 100 * rates)]
     return Chart("Convergence", _verdict(posterior.diagnostics), panels, True, 2)

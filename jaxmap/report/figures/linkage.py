@@ -11,8 +11,8 @@ from scipy.special import xlogy
 from jaxmap.genetics.crosses import Cross
 from jaxmap.graph.correlation import correlate
 from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, Ramp, in_order, shortened
+from jaxmap.report.figures.charted import ChartedGroup, labelled, sampled, spaced
 from jaxmap.report.figures.colours import GREY, WHITE, shades
-from jaxmap.report.figures.subject import Subject, labelled, sampled, spaced
 
 _IN_GROUP, _IN_GENOME = 100, 240  # markers
 _NAMED_GROUPS = 36
@@ -51,18 +51,18 @@ def _chart(caption: str, panels: Sequence[Panel]) -> Chart | None:
     return Chart("Recombination and LOD", caption, panels, len(panels) > 1, len(panels)) if panels else None
 
 
-def group_heat_map(group: Subject) -> Chart | None:
+def group_heat_map(group: ChartedGroup) -> Chart | None:
     panels = []
     caption = f"{_HOW}, so miscoding and shallow reads weaken them. A good order fades evenly away from the diagonal."
     for strand, title in enumerate(group.strands):
         if len(rows := spaced(group.telling(strand), _IN_GROUP)) < 2:
             continue
         scored = group.scored(rows, strand)
-        cells = _heat(scored.scores, labelled(scored.names, scored.cm), group.segregating(rows)[0].cross, in_phase=True)
+        cells = _heat(scored.scores, labelled(scored.names, scored.cm), group.family.cross, in_phase=True)
         x, y = (in_order(scored.names.tolist(), scored.cm, down) for down in (False, True))
         panels.append(Panel(x, y, aspect=1, title=title, cells=cells))
         caption += f" {title}: {len(rows)} markers." if title else f" {sampled(len(rows), group.size)}."
-    if group.evidence.is_outbred:
+    if len(group.strands) > 1:
         caption += " Positions are on the average map."
     return _chart(caption, panels)
 
@@ -76,7 +76,7 @@ def _axis_of_groups(names: Sequence[str], edges: np.ndarray) -> Axis:
     return Axis("", edges[0], edges[-1], middles.tolist(), texts, max(map(len, texts), default=0) > room)
 
 
-def genome_heat_map(groups: Sequence[Subject]) -> Chart | None:
+def genome_heat_map(groups: Sequence[ChartedGroup]) -> Chart | None:
     panels, total = [], sum(group.length for group in groups) + 1e-9
     for strand, title in enumerate(groups[0].strands):
         parts = {
@@ -88,7 +88,7 @@ def genome_heat_map(groups: Sequence[Subject]) -> Chart | None:
             continue
         labels = [label for name, scored in parts.items() for label in labelled(scored.names, scored.cm, f"{name}, ")]
         scores = np.vstack([scored.scores for scored in parts.values()])
-        cells = _heat(scores, labels, groups[0].evidence.cross, in_phase=False)
+        cells = _heat(scores, labels, groups[0].fit.family.cross, in_phase=False)
         edges = np.cumsum([0, *(len(scored.cm) for scored in parts.values())]) - 0.5
         x = _axis_of_groups(list(parts), edges)
         borders = [

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, linear, shortened
+from jaxmap.report.figures.charted import ChartedGroup, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREY, INK, PALE, RED, SKY
-from jaxmap.report.figures.subject import Subject, sampled, spaced
 
 _RUNGS = 300  # along the longest group; closer markers share one
 _MARKERS = 400
@@ -24,15 +24,15 @@ def _rungs(cm: np.ndarray, longest: float, values: np.ndarray) -> tuple[np.ndarr
     return np.bincount(step, cm) / counts, np.bincount(step, values) / counts
 
 
-def genome_map(groups: Sequence[Subject]) -> Chart:
-    longest = max(group.positions.strand_cm.max() for group in groups)
+def genome_map(groups: Sequence[ChartedGroup]) -> Chart:
+    longest = max(group.positions.by_map.max() for group in groups)
     strands, slots = len(groups[0].strands), max(len(groups), 4)
     half = min(0.22, 0.02 * slots) / strands**0.5
     bars, rungs = [], []
     for number, group in enumerate(groups):
         width = group.positions.high - group.positions.low
         for strand, shown in enumerate(group.informative):
-            centre, cm = number + 2.4 * half * (strand - (strands - 1) / 2), group.positions.strand_cm[strand]
+            centre, cm = number + 2.4 * half * (strand - (strands - 1) / 2), group.positions.by_map[strand]
             at, widths = _rungs(cm[shown], longest, width[shown])
             bars.append((centre, cm.max()))
             rungs.append(np.stack([np.full(len(at), centre), at, np.searchsorted(_WIDTHS, widths)]))
@@ -57,27 +57,27 @@ def genome_map(groups: Sequence[Subject]) -> Chart:
     return Chart("Map", caption, [panel], wide=True)
 
 
-def _ladders(group: Subject, axis: Axis) -> Panel:
+def _ladders(group: ChartedGroup, axis: Axis) -> Panel:
     """A bar with its markers; in an outbred family one for each parent, with lines between equal places."""
-    strand_cm, marks = group.positions.strand_cm, []
+    by_map, marks = group.positions.by_map, []
     for strand, shown in enumerate(group.informative):
-        cm = strand_cm[strand, shown]
+        cm = by_map[strand, shown]
         at = _rungs(cm, axis.end, cm)[0]
-        marks.append(Marks("boxes", 0, strand - 0.25, strand_cm[strand].max(), strand + 0.25, PALE))
+        marks.append(Marks("boxes", 0, strand - 0.25, by_map[strand].max(), strand + 0.25, PALE))
         marks.append(Marks("strokes", at, strand - 0.25, at, strand + 0.25, INK, 0.8))
-    if len(strand_cm) == 2:
-        mother, father = strand_cm[:, spaced(group.order, _LINKS)]
+    if len(by_map) == 2:
+        mother, father = by_map[:, spaced(group.order, _LINKS)]
         marks.append(Marks("strokes", mother, 0.25, father, 0.75, GREY, 0.6))
-    side = Axis("", len(strand_cm) - 0.6, -0.4, list(range(len(strand_cm))), group.strands)
-    is_pair = len(strand_cm) == 2
+    side = Axis("", len(by_map) - 0.6, -0.4, list(range(len(by_map))), group.strands)
+    is_pair = len(by_map) == 2
     return Panel(axis._replace(label="", along_group=not is_pair), side, marks, 0.1 if is_pair else 0.035)
 
 
-def group_map(group: Subject) -> Chart:
+def group_map(group: ChartedGroup) -> Chart:
     ranks = spaced(np.arange(group.size), _MARKERS)
     rows, positions, few = group.order[ranks], group.positions, group.size <= MOST_NAMED
     names, cm = group.names(rows), positions.cm[rows]
-    axis = linear("Position (cM)", 0, positions.strand_cm.max(), 12)._replace(along_group=True)
+    axis = linear("Position (cM)", 0, positions.by_map.max(), 12)._replace(along_group=True)
     side = in_order(names, cm, down=True) if few else linear("Markers in map order", 0, group.size, down=True)
     marks = [
         Marks(
@@ -89,7 +89,7 @@ def group_map(group: Subject) -> Chart:
         f"{sampled(len(rows), group.size)}. An interval says where on this map a marker belongs; the median width "
         f"is {np.median(positions.high - positions.low):.1f} cM. A steep stretch is a cluster, and a flat one a gap."
     )
-    if group.evidence.is_outbred:
+    if len(group.strands) > 1:
         caption += " The lower panel is the average of the two parents' maps."
     aspect = min(0.06 + 0.016 * group.size, 0.5) if few else 0.34
     return Chart("Map", caption, [_ladders(group, axis), Panel(axis, side, marks, aspect)], wide=True)

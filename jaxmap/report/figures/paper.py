@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from jaxmap.errors import InputError
 from jaxmap.report.figures.catalogue import KINDS, OF_GENOME, OF_GROUP, charted
 from jaxmap.report.figures.chart import Cells, Chart, Marks, Panel
-from jaxmap.report.figures.subject import Subject
+from jaxmap.report.figures.charted import ChartedGroup
 from jaxmap.results.estimate import Estimate
 
 _WIDE, _NARROW = 7.5, 4.2  # inches: two columns of a journal, and a little over one
@@ -140,7 +140,7 @@ def optional_plot(fit: Estimate, kind: str, group: str | None = None) -> Figure 
     if group is None and kind in OF_GENOME:
         found = [("", OF_GENOME[kind](charted(fit)))]
     else:
-        groups = charted(fit) if group is None else [Subject(fit, fit.group(group))]
+        groups = charted(fit) if group is None else [ChartedGroup(fit, fit.group(group))]
         found = [(each.name, OF_GROUP[kind](each)) for each in groups]
     charts = [(title, chart) for title, chart in found if chart is not None]
     return _figure(charts) if charts else None

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.report.figures.chart import Axis, Chart, Marks, Panel, linear, shortened
+from jaxmap.report.figures.charted import ChartedGroup, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREY, ORANGE
-from jaxmap.report.figures.subject import Subject, sampled, spaced
 from jaxmap.results.assembly.sites import is_located
 
 _SITES = 1000
@@ -42,7 +42,7 @@ def _end_to_end(mb: np.ndarray, cm: np.ndarray, contig: np.ndarray) -> _Layout:
     return _Layout(axis, mb, is_odd, "", " Contigs are in the map's order, and alternate in colour.")
 
 
-def _in_conflict(group: Subject, sites: pd.DataFrame) -> np.ndarray:
+def _in_conflict(group: ChartedGroup, sites: pd.DataFrame) -> np.ndarray:
     found = np.zeros(len(sites), bool)
     if (conflicts := group.fit.tables.get("conflicts")) is not None:
         contig, bp = sites["contig"].to_numpy(object), sites["bp"].to_numpy(float)
@@ -51,7 +51,7 @@ def _in_conflict(group: Subject, sites: pd.DataFrame) -> np.ndarray:
     return found
 
 
-def against_assembly(group: Subject) -> Chart | None:
+def against_assembly(group: ChartedGroup) -> Chart | None:
     if (positions := group.fit.genotypes.positions) is None:
         return None
     located = group.order[is_located(positions.iloc[group.posterior.markers[group.order]])]

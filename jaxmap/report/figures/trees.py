@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from jaxmap.genetics.notes import Reason, note_on
 from jaxmap.graph.correlation import correlate
 from jaxmap.graph.tree import spanning_tree
 from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, shortened
+from jaxmap.report.figures.charted import ChartedGroup, Scored, labelled
 from jaxmap.report.figures.colours import BLUE, GREY, INK, RED, SERIES
-from jaxmap.report.figures.subject import Scored, Subject, labelled
 
 _ON_ARM = 10  # markers
 _FAR = 15  # cM; miscoding alone makes a tree pass over markers that are closer than this
@@ -28,12 +28,12 @@ def _arcs(one: np.ndarray, other: np.ndarray, colour: str, label: str) -> Marks:
     return Marks("line", x.ravel(), y.ravel(), colour=colour, size=1.5, label=label)
 
 
-def graph(group: Subject) -> Chart | None:
+def graph(group: ChartedGroup) -> Chart | None:
     panels = []
     for strand, title in enumerate(group.strands):
         if len(rows := group.spread(group.clear(strand), MOST_NAMED)) < 2:
             continue
-        scored, gaps = group.scored(rows, strand), np.diff(group.positions.strand_cm[strand, rows])
+        scored, gaps = group.scored(rows, strand), np.diff(group.positions.by_map[strand, rows])
         one, other = _edges(scored.scores)
         # Some edge has to cross each gap, so the widest that an edge crosses is not held against it.
         passed = np.array([gaps[a:b].sum() - gaps[a:b].max() for a, b in zip(one, other, strict=True)])
@@ -64,12 +64,12 @@ def _outwards(arms: Sequence[Scored]) -> list[Scored]:
     return turned
 
 
-def translocations(groups: Sequence[Subject]) -> Chart | None:
+def translocations(groups: Sequence[ChartedGroup]) -> Chart | None:
     """Each translocation's arms, drawn outwards from its breakpoint."""
-    found: dict[str, list[Subject]] = {}
+    found: dict[int, list[ChartedGroup]] = {}
     for group in groups:
-        if match := re.search(r"reciprocal translocation (\d+)", group.posterior.note):
-            found.setdefault(match[1], []).append(group)
+        if note := note_on(group.posterior.notes, Reason.ARM):
+            found.setdefault(note.details["translocation"], []).append(group)
     panels = []
     for number, arms in found.items():
         parts = _outwards([arm.scored(arm.spread(arm.telling(0), _ON_ARM), 0) for arm in arms])

@@ -67,7 +67,7 @@ def compare(
     if not 0.5 < support <= 1 or markers < 1 or (window is not None and window < 1000):
         raise InputError("The support must be over 0.5 and at most 1, markers from 1, and a window from 1000 bp.")
     if assembly is not None:
-        fit = replace(fit, evidence=replace(fit.evidence, genotypes=with_assembly(fit.genotypes, assembly)))
+        fit = replace(fit, families=[replace(fit.family, genotypes=with_assembly(fit.genotypes, assembly))])
     if not _has_positions(fit):
         raise InputError(
             f"No placed marker of {fit.genotypes.source} has a contig and a base pair. "

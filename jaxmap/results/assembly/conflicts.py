@@ -70,22 +70,21 @@ def _runs(sites: Sites, away: np.ndarray, home: np.ndarray) -> Iterator[np.ndarr
         yield from np.split(rows, 1 + np.flatnonzero((np.diff(place) != 0) | (between > 1)))
 
 
-def _states_at(draw: Draw, row: int, individuals: int) -> np.ndarray:
+def _states_at(draw: Draw, row: int) -> np.ndarray:
     """(strands, individuals) at one marker, without unpacking every locus."""
-    strands, loci = draw.fraction.shape
-    strand, locus, individual = np.unravel_index(draw.changes, (strands, loci, individuals))
+    strands, _, individuals = draw.shape
+    strand, locus, individual = np.unravel_index(draw.changes, draw.shape)
     steps = draw.steps * (locus <= draw.locus[row])
     return np.bincount(strand * individuals + individual, steps, strands * individuals).reshape(strands, -1)
 
 
 def _unlinked(sites: Sites, one: np.ndarray, other: np.ndarray) -> float:
     """The share of draws in which the inherited states at two sets of sites, in two groups, are far apart."""
-    count = len(sites.fit.evidence.individuals)
 
     def states(rows: np.ndarray) -> np.ndarray:
         middle = rows[np.argsort(sites.cm[rows])[len(rows) // 2]]
         draws = sites.draws[sites.group[middle]]
-        values = np.stack([_states_at(draw, sites.row[middle], count) for draw in draws])
+        values = np.stack([_states_at(draw, sites.row[middle]) for draw in draws])
         values -= values.mean(2, keepdims=True)
         return values / (np.linalg.norm(values, axis=2, keepdims=True) + 1e-9)
 

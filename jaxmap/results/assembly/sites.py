@@ -69,8 +69,8 @@ class Sites:
         self.sampled = np.hstack(list(map(_sampled_cm, fit.groups, self.draws)))[:, order]
         """(draws, sites): where on the reported map each draw's order puts the marker."""
         self.lengths = np.array([group.length for group in fit.groups])
-        individuals = len(fit.evidence.individuals)
-        counts = np.array([junctions(draws[-1:], individuals)[1].sum() for draws in self.draws])
+        individuals = len(fit.family.individuals)
+        counts = np.array([junctions(draws[-1:])[1].sum() for draws in self.draws])
         self.step = np.where(counts > 0, self.lengths / np.maximum(counts, 1), 100 / individuals)
         """For each group, the cM that one crossover stands for."""
 

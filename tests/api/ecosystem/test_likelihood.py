@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from jaxmap.simulation.prior import KNOTS, from_prior
 
 import jaxmap
 from jaxmap.api.ecosystem.likelihood import transition
@@ -15,7 +16,6 @@ from jaxmap.genetics.crosses import cross_named
 from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import inheritance_of
 from jaxmap.sampler.sweep import Plan
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 RQTL = json.loads(Path(__file__).with_name("est_map.json").read_text())["crosses"]
 log_likelihood = jax.jit(jaxmap.log_likelihood)

@@ -1,17 +1,23 @@
 """The ways in which a marker of an outbred family can show the four inherited states.
 
-A state is 2 × the mother's homologue + the father's. A *coding* is a segregation type with a phase.
+A state is 2 × the mother's homologue + the father's.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import product
+from typing import Annotated
 
 import numpy as np
 
-from jaxmap.genetics.genotypes import OUTBRED_CALLS
+from jaxmap.genetics.alleles import ParentalAlleles, call_likelihoods
+from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.genotypes import MISSING, OUTBRED_CALLS
 
 NULL = 2  # a homologue that lacks the site, as Y does most of X
+_WRONG_PARENT = 0.01
+_NULL_ALLELE = 0.01
 _STATES = np.arange(4)
 _PAIRS = list(product((0, 1), repeat=2))
 _ONE_COPY = [(0, NULL), (1, NULL), (NULL, 0), (NULL, 1)]
@@ -58,20 +64,13 @@ _GENOTYPES = [["".join(sorted(pair)) for pair in product(name[:2], name[3:])] fo
 CLASS_COUNTS = np.array([3, *(len(set(genotypes)) for genotypes in _GENOTYPES)])
 
 
-def _call_shares() -> np.ndarray:
+def _call_likelihoods() -> np.ndarray:
     allowed = np.arange(16) >> _STATES[:, None] & 1
-    tables = [np.vstack([allowed[:3], np.zeros(16)])]
-    tables[0][:3, ~allowed[:3].any(0)] = 1
-    tables[0] /= tables[0].sum(0)
+    tables = [np.vstack([call_likelihoods(allowed[:3]), np.zeros(16)])]
     for genotypes in _GENOTYPES:
-        alike = np.equal.outer(genotypes, genotypes)
-        possible = (alike @ allowed > 0) | ~allowed.any(0)
-        tables.append(possible / (possible / alike.sum(1)[:, None]).sum(0))
+        distinct, of_state = np.unique(genotypes, return_inverse=True)
+        tables.append(call_likelihoods(np.equal.outer(distinct, genotypes) @ allowed > 0)[of_state])
     return np.stack(tables, 1).astype(np.float32)
-
-
-CALL_SHARES = _call_shares()
-"""(entry of `CLASSES`, kind, call): the share of that genotype among those which the call allows."""
 
 
 def is_exchanged(coding: np.ndarray) -> np.ndarray:
@@ -114,3 +113,46 @@ def haplotypes(kind: np.ndarray, coding: np.ndarray) -> np.ndarray:
     stated = np.take_along_axis(letters[kind], _turned(kind, coding)[..., None] ^ np.arange(2), 2)
     biallelic = np.array(["A", "B", "null"], object)[ALLELES[np.minimum(coding, STATED - 1)]]
     return np.where((kind > 0)[:, None, None], stated, biallelic).reshape(-1, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class OutbredAlleles(ParentalAlleles):
+    wrong_way_round: float = _WRONG_PARENT
+    """The prior odds that a stated type has mother and father exchanged."""
+
+    def log_prior(self, kinds: np.ndarray, parents: np.ndarray | None, coding: np.ndarray | None) -> np.ndarray:
+        """From the stated type or from the parents' calls."""
+        prior = np.full((len(kinds), len(CLASSES)), -np.inf, np.float32)
+        biallelic = np.tile(HEMIZYGOUS[:STATED].any(1) * np.log(_NULL_ALLELE), (len(kinds), 1))
+        if parents is not None:
+            for parent, doses in enumerate(PARENT_DOSES.T):
+                biallelic += np.log(_WRONG_PARENT + parents[doses, :, parent].T / 3)
+        prior[kinds == 0, :STATED] = biallelic[kinds == 0]
+        prior[kinds > 0, STATED:] = np.repeat([0, np.log(self.wrong_way_round)], PHASES)
+        prior[TYPES[kinds] == "hkxhk", STATED:] = 0  # the same either way round
+        return np.where(np.ptp(CLASSES, axis=1) > 0, prior, -np.inf)
+
+    def phased(
+        self, calls: Annotated[np.ndarray, "markers individuals"], kinds: np.ndarray, coding: np.ndarray
+    ) -> np.ndarray:
+        allowed = self.of_calls[CLASSES[coding].T[..., None], kinds[:, None], calls] > 0
+        return np.where(allowed.all(0), MISSING, np.packbits(allowed, 0, "little")[0]).astype(np.int8)
+
+    def columns(self, kinds: np.ndarray, coding: np.ndarray) -> dict[str, np.ndarray]:
+        return {"segregation": segregation(kinds, coding), "phase": phase(kinds, coding)}
+
+    def haplotypes(self, kinds: np.ndarray, coding: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(("mother_1", "mother_2", "father_1", "father_2"), haplotypes(kinds, coding).T, strict=True))
+
+
+OUTBRED = OutbredAlleles(
+    cross_named("cp"),
+    classes=CLASSES,
+    of_calls=_call_likelihoods(),
+    genotypes=CLASS_COUNTS,
+    doses=np.arange(3),
+    informative=informative(*np.indices((len(TYPES), len(CLASSES))).reshape(2, -1)).reshape(len(TYPES), -1, 2),
+    flipped=np.zeros(len(CLASSES), bool),
+    hemizygous=HEMIZYGOUS,
+    state_calls=1 << np.arange(4, dtype=np.int8),
+)

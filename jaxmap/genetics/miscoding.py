@@ -1,0 +1,65 @@
+"""How calls err: the one formula of miscoding, and what is learned of an assay before sampling.
+
+A call's *likelihood* for a genotype is scaled so that its mean over the genotypes that the marker can show is 1. A
+miscoded call is then one that was drawn at random, and has a likelihood of 1 whatever was inherited.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from jaxmap.genetics.reads import PLAIN, ReadModel
+
+
+def miscoded(likelihood: Any, at_random: Any) -> Any:
+    """The likelihood once this share of the calls is drawn at random. It serves NumPy and JAX alike."""
+    return at_random + (1 - at_random) * likelihood
+
+
+def chance_of_random(error: Any, genotypes: Any) -> Any:
+    """The share of random calls that makes `error` of them wrong, among so many genotypes."""
+    return error * genotypes / (genotypes - 1)
+
+
+def chance_of_wrong(at_random: Any, genotypes: Any) -> Any:
+    """The inverse of `chance_of_random`."""
+    return at_random * (genotypes - 1) / genotypes
+
+
+class Dropout(NamedTuple):
+    """The logit of the chance that a heterozygote is called homozygous is a marker's part plus an individual's."""
+
+    by_marker: Annotated[np.ndarray, "markers"]
+    by_individual: Annotated[np.ndarray, "individuals"]
+
+    def rates(self, markers: np.ndarray, individuals: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.exp(-self.by_marker[markers])[:, None] * np.exp(-self.by_individual[individuals]))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    """Arrays run over all the markers and individuals of the genotypes."""
+
+    read_model: ReadModel | None = None
+    """Until one is learned, reads are binomial and unbiased."""
+    dropout: Dropout | None = None
+    extra_miscoding: Annotated[np.ndarray, "individuals"] | None = None
+    """What the individual adds to each marker's rate."""
+
+    def widened(self, markers: np.ndarray, total: int) -> ErrorModel:
+        """Over `total` markers, among which its own are `markers`. The others are taken to be typical."""
+
+        def spread(values: np.ndarray, typical: np.ndarray) -> np.ndarray:
+            result = np.repeat(np.asarray(typical, values.dtype)[..., None], total, -1)
+            result[..., markers] = values
+            return result
+
+        reads, dropout = self.read_model, self.dropout
+        return replace(
+            self,
+            read_model=reads and reads._replace(share_of_b=spread(reads.share_of_b, PLAIN)),
+            dropout=dropout and dropout._replace(by_marker=spread(dropout.by_marker, np.median(dropout.by_marker))),
+        )

@@ -1,0 +1,78 @@
+"""The kernel for the recombination fractions."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmap.sampler.beliefs import UNROLLED, combined
+from jaxmap.sampler.rates import GAP_LOG_MEAN, GRID, PER_LINE, draw_rates, prior_weights
+from jaxmap.sampler.state import (
+    ALWAYS,
+    HIGHEST,
+    Group,
+    Inheritance,
+    Moved,
+    State,
+    noise,
+    real,
+    real_gaps,
+    strand_states,
+)
+
+_LINES = 5  # in each sweep: a dense group's length mixes only as fast as the prior of its gaps
+
+
+def _pair_counts(left: Array, right: Array, group: Group, states: int) -> Annotated[Array, "... states*states"]:
+    """How many individuals have each two states of a strand, from (..., individuals) states at two loci."""
+    counted = real(group.individuals, left.shape[-1]).astype(jnp.float32)
+    if states > UNROLLED:
+        one, other = (jax.nn.one_hot(side, states, dtype=jnp.float32) for side in (left, right))
+        return jnp.einsum("...ia,...ib->...ab", one * counted[:, None], other).reshape(*left.shape[:-1], -1)
+    pairs = left * states + right
+    matches = pairs[..., None, :] == jnp.arange(states**2, dtype=pairs.dtype)[:, None]
+    return jnp.matmul(matches.astype(jnp.float32), counted)
+
+
+def _log_likelihood(
+    left: Array, right: Array, group: Group, inheritance: Inheritance
+) -> Annotated[Array, "maps ... grid"]:
+    """Of the gaps between two arrays of states.
+
+    The far side's start distribution turns each transition into a term that is the same in both directions.
+    """
+    table = jnp.log(inheritance.transitions / inheritance.start).reshape(len(GRID), -1)
+    left, right = (strand_states(side, inheritance) for side in (left, right))
+    counts = _pair_counts(left, right, group, len(inheritance.start))
+    if len(counts) > 1:
+        counts = jnp.tensordot(inheritance.follows, counts, (0, 0), precision=HIGHEST)
+    return jnp.matmul(counts, table.T, precision=HIGHEST)
+
+
+def gap_marginal(left: Array, right: Array, state: State, group: Group, inheritance: Inheritance) -> Array:
+    """The log-likelihood of gaps between (..., individuals) arrays of states, with their fractions summed out."""
+    log_likelihood = jnp.moveaxis(_log_likelihood(left, right, group, inheritance), 0, -2)
+    return jax.nn.logsumexp(log_likelihood + jnp.log(prior_weights(state.gap_prior)), -1).sum(-1)
+
+
+def with_gaps(state: State, index: Annotated[Array, "maps loci"], group: Group, inheritance: Inheritance) -> State:
+    """Set each gap from its place on the grid."""
+    linked, by_strand = real_gaps(group, index.shape[1]), index[inheritance.follows.argmax(1)]
+    return state._replace(
+        fraction=jnp.where(linked, jnp.asarray(GRID, jnp.float32)[index], 0.5),
+        transitions=combined(jnp.where(linked[:, None, None], inheritance.transitions[by_strand], inheritance.start)),
+    )
+
+
+def draw_gaps(key: Array, state: State, group: Group, inheritance: Inheritance) -> Moved:
+    maps, loci = state.fraction.shape
+    log_likelihood = _log_likelihood(jnp.roll(state.paths, 1, 0), state.paths, group, inheritance)
+    uniforms = noise(key, (maps, loci + _LINES * PER_LINE))
+    prior, index = jax.vmap(partial(draw_rates, log_mean=GAP_LOG_MEAN), (0, 0, None, 0))(
+        uniforms, log_likelihood, real_gaps(group, loci), state.gap_prior
+    )
+    return with_gaps(state._replace(gap_prior=prior), index, group, inheritance), ALWAYS
