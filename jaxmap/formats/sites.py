@@ -17,6 +17,7 @@ from jaxmap.genetics.genotypes import MISSING, Genotypes
 
 _BLOCK_CELLS = 2**17
 _LEAST_SECOND_ALLELE = 0.1  # of the first one's reads; fewer are errors
+_LEAST_PER_READ, _SURE = 0.1, 3.0  # log10 odds. A true read gives 0.3, and some callers cap the sum
 _SURE_HOMOZYGOTE = 6  # reads; with fewer, a heterozygote shows one allele more than 3% of the time
 
 
@@ -66,6 +67,8 @@ class Sites:
     ) -> None:
         """A site of `count` alleles: each sample's pair of alleles, reads of each, and log10 likelihoods as in VCF."""
         if count > 2:
+            if pairs is not None and depths is not None and logs is not None:
+                self._forget_made_up_reads(pairs, depths, logs)
             pairs = _likeliest_pairs(len(self._samples), count, pairs, depths, logs)
             ranked, segregating = alleles.ranked_alleles(pairs, count, self._offspring)
             if segregating > 2:
@@ -125,6 +128,14 @@ class Sites:
             None if logs is None else np.where(foreign.any(1)[:, None], np.nan, logs[:, columns]),
         )
 
+    def _forget_made_up_reads(self, pairs: np.ndarray, depths: np.ndarray, logs: np.ndarray) -> None:
+        """In a reference block, GATK gives all the depth to REF, whatever the reads show. Its likelihoods tell."""
+        against_heterozygote = logs[..., 0] - logs[..., 1]
+        made_up = against_heterozygote < np.minimum(_LEAST_PER_READ * depths[..., 0], _SURE)
+        made_up[made_up] = (depths[made_up][:, 0] > 0) & (depths[made_up][:, 1:] == 0).all(1)
+        pairs[made_up] = depths[made_up] = -1
+        self._counts["made up"] += int(made_up.sum())
+
     def _unique(self, name: str) -> str:
         """Split multi-allelic sites, and SNPs of one tag, often share a name."""
         unique = name
@@ -139,6 +150,7 @@ class Sites:
     def _compact(self) -> None:
         limits.check_size(len(self._samples), len(self._markers), self._path)
         pairs, depths, logs = (buffer[: self._filled] for buffer in (self._pairs, self._depths, self._logs))
+        self._forget_made_up_reads(pairs, depths, logs)
         calls = alleles.biallelic_calls(pairs)
         counted = (depths[..., 0] >= 0) & (depths[..., 1] >= 0)
         reads = evidence.capped_reads(depths * counted[..., None])
@@ -178,11 +190,11 @@ class Sites:
             block = self._blocks.pop()
             columns = slice(stop - len(block.calls), stop)
             stop = columns.start
-            calls[:, columns] = block.calls.T
             if reads is not None:
                 reads[:, columns] = _as_reads(block).swapaxes(0, 1)
             if likelihoods is not None:
                 likelihoods[:, columns] = _as_likelihoods(block).swapaxes(0, 1)
+            calls[:, columns] = block.calls.T
         return calls, reads, likelihoods
 
     def _notes(self, as_reads: bool) -> tuple[str, ...]:
@@ -193,6 +205,11 @@ class Sites:
         if counts["reads"] or counts["likelihoods"]:
             converted = f", all converted to {'read depths' if as_reads else 'likelihoods'}" if len(used) > 1 else ""
             notes.append(f"The evidence is {', '.join(used)}{converted}.")
+        if counts["made up"]:
+            notes.append(
+                f"Ignored AD in {counts['made up']:,} cells whose PL does not bear it out, as where GATK fills in "
+                "a reference block."
+            )
         if counts["foreign"]:
             notes.append(f"{counts['foreign']:,} calls have a rare third allele, which is ignored.")
         if counts["renamed"]:
@@ -246,7 +263,9 @@ def _without_reads(block: _Block, cells: np.ndarray) -> np.ndarray:
 
 
 def _as_reads(block: _Block) -> np.ndarray:
+    """No count of reads says "AA or AB, equally", so such calls become missing."""
     reads = np.zeros((*block.calls.shape, 2), np.uint8) if block.reads is None else block.reads
+    block.calls[(np.bitwise_count(block.calls) > 1) & ((reads[..., 0] | reads[..., 1]) == 0)] = MISSING
     others = (block.calls != MISSING) & ((reads[..., 0] | reads[..., 1]) == 0)
     reads[others] = evidence.reads_from_likelihoods(_without_reads(block, others))
     return reads

@@ -40,6 +40,16 @@ def test_depths_come_first(read):
     assert genotypes.likelihoods is None
 
 
+def test_depths_that_gatk_made_up_are_not_reads(read):
+    made_up = "0/0:43,0:0,0,83 ./.:43,0:0,0,83 ./.:12,0:0,0,0 0/0:20,0:0,6,90"
+    genotypes = read(f"C GT:AD:PL {made_up} 0/0:90,0:0,99,999", *["C AD" + " 2,1" * 5] * 2)
+    assert genotypes.reads[:, 0].tolist() == [[0, 0], [0, 0], [0, 0], [2, 0], [90, 0]]
+    assert list(genotypes.calls[:, 0]) == [MISSING, MISSING, MISSING, AA, AA]
+    assert "Ignored AD in 4 cells" in " ".join(genotypes.notes)
+    alone = read(f"C GT:AD:PL {made_up}")
+    np.testing.assert_allclose(alone.likelihoods[:3, 0], [[1, 1, 0], [1, 1, 0], [1, 1, 1]], atol=1e-6)
+
+
 @pytest.mark.parametrize("line", ["C GT:PL ./.:30,10,20 0/0:0,0,0 ./.:.", "C GL -3,-1,-2 0,0,0 ."])
 def test_likelihoods(read, line):
     genotypes = read(line)
