@@ -93,7 +93,7 @@ def _from_calls(M: Genotypes | pd.DataFrame | np.ndarray, options: ReadOptions) 
             M = M.iloc[:, 1:].set_axis(M.iloc[:, 0])
         M = M.T if options.layout == IN_ROWS else M
         corner = str(M.index.name or "")
-        individuals = text.unique_names(map(str, M.index), "individual", source, "row", range(len(M)))
+        individuals = text.sample_names(map(str, M.index), source, "row", range(len(M)))
         markers = text.unique_names(map(str, M.columns), "marker", source, "column", range(M.shape[1]))
         values = M.to_numpy()
     else:

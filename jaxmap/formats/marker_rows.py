@@ -116,7 +116,7 @@ class MarkerRows:
         return Genotypes(
             np.ascontiguousarray(np.array(self.rows).T),
             text.unique_names(self._names, "marker", self.path, "line", self._lines),
-            text.unique_names(names, "individual", self.path),
+            text.sample_names(names, self.path),
             cross=cross,
             segregation=np.array(self._types, object) if any(self._types) else None,
             source=str(self.path),

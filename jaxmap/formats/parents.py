@@ -9,8 +9,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likelihoods_from_calls, likelihoods_from_reads
 from jaxmap.formats.options import Parents
+from jaxmap.formats.replicates import merge_replicates, pooled
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.genotypes import MISSING, Genotypes
 
@@ -19,20 +19,20 @@ _LEAN_TO_B = np.array([0, -2, 0, -1, 2, 0, 1, 0], np.int8)  # for each call, fro
 
 def parent_rows(individuals: np.ndarray, parents: Parents, source: str) -> tuple[list[int], list[int]]:
     """The rows of each parent's samples. A name that is no sample's may be a comma-separated list of them."""
-    row_of = {name: row for row, name in enumerate(individuals)}
+    known = dict.fromkeys(individuals)
 
     def rows(parent: Sequence[str]) -> list[int]:
         names: list[str] = []
         for given in parent:
-            names += [given] if given in row_of else [name.strip() for name in given.split(",")]
+            names += [given] if given in known else [name.strip() for name in given.split(",")]
         for name in names:
-            if name not in row_of:
-                near = get_close_matches(name, row_of, 5, 0.4) or list(row_of)[:5]
+            if name not in known:
+                near = get_close_matches(name, known, 5, 0.4) or list(known)[:5]
                 raise InputError(
-                    f"{source}: the parent {name!r} is not among its {len(row_of)} samples, "
+                    f"{source}: the parent {name!r} is not among its {len(known)} samples, "
                     f"which include {', '.join(near)}. Correct --parents."
                 )
-        return sorted({row_of[name] for name in names})
+        return np.flatnonzero(np.isin(individuals, names)).tolist()
 
     first, second = map(rows, parents)
     if both := set(first) & set(second):
@@ -43,15 +43,17 @@ def parent_rows(individuals: np.ndarray, parents: Parents, source: str) -> tuple
 
 
 def split_parents(genotypes: Genotypes, parents: Parents | None) -> Genotypes:
-    """The offspring, with the named samples pooled into `.parents`. No marker is dropped.
+    """The offspring, each once, with the named samples pooled into `.parents`. No marker is dropped.
 
     Unless the cross is outbred, allele A becomes the first parent's wherever the parents tell which that is.
     """
     if not parents:
-        return genotypes
+        return merge_replicates(genotypes)
     first, second = parent_rows(genotypes.individuals, parents, genotypes.source)
-    pooled = [_pooled(genotypes.select(np.array(rows))) for rows in (first, second)]
-    calls, reads, likelihoods = (None if a is None else np.stack([a, b]) for a, b in zip(*pooled, strict=True))
+    genotypes = merge_replicates(genotypes, set(genotypes.individuals[first + second]))
+    first, second = parent_rows(genotypes.individuals, parents, genotypes.source)
+    both = [pooled(genotypes.select(np.array(rows))) for rows in (first, second)]
+    calls, reads, likelihoods = (None if a is None else np.stack([a, b]) for a, b in zip(*both, strict=True))
     assert calls is not None
     if genotypes.segregation is not None:
         calls[:, genotypes.segregation != ""] = MISSING  # the segregation type is all there is to say of a parent
@@ -70,20 +72,3 @@ def split_parents(genotypes: Genotypes, parents: Parents | None) -> Genotypes:
         return family
     note = f"At {(lean == 0).sum():,} of {len(lean):,} markers the parents do not tell which allele is whose."
     return replace(family, notes=(*family.notes, note))
-
-
-def _pooled(samples: Genotypes) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """One parent's calls, reads and likelihoods."""
-    calls = calls_from_likelihoods(likelihoods_from_calls(samples.calls & 7).sum(0))
-    reads = likelihoods = None
-    if samples.likelihoods is not None:
-        logs = np.log(np.maximum(samples.likelihoods.astype(np.float32), 1e-7)).sum(0)
-        likelihoods = np.exp(logs - logs.max(-1, keepdims=True)).astype(np.float16)
-    if samples.reads is not None:
-        reads = capped_reads(samples.reads.sum(0, dtype=np.int64))
-    if len(samples.individuals) > 1:
-        for evidence in (likelihoods, None if reads is None else likelihoods_from_reads(reads)):
-            if evidence is not None:
-                best = calls_from_likelihoods(evidence)
-                calls = np.where(best == MISSING, calls, best)
-    return calls, reads, likelihoods

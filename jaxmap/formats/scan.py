@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -37,11 +38,16 @@ class Side:
     def describe(self, index: int) -> str:
         return f"{self.unit} {self.places[index]}" + (f" ({self.names[index][:40]})" if self.names else "")
 
-    def unique_names(self, kind: str, prefix: str, source: str) -> np.ndarray:
+    def as_individuals(self, source: str) -> np.ndarray:
+        return text.sample_names(self._plain_names(""), source, self.unit, self.places)
+
+    def as_markers(self, source: str) -> np.ndarray:
+        return text.unique_names(self._plain_names("m"), "marker", source, self.unit, self.places)
+
+    def _plain_names(self, prefix: str) -> Iterable[str]:
         if self.names is None:
             return text.numbered(prefix, len(self.places))
-        names = map(unguarded, self.names) if "'" in "".join(self.names) else self.names
-        return text.unique_names(names, kind, source, self.unit, self.places)
+        return map(unguarded, self.names) if "'" in "".join(self.names) else self.names
 
 
 def scan(rows: Rows, margins: Margins, options: ReadOptions) -> tuple[Cells, Side, Side]:

@@ -84,6 +84,17 @@ def unique_names(
     return np.array(listed, dtype=object)
 
 
+def sample_names(
+    names: Iterable[str], source: object, unit: str = "number", places: Sequence[int] | None = None
+) -> np.ndarray:
+    """Like `unique_names`, but replicates may share a name."""
+    listed = list(names)
+    if "" in listed:
+        index = listed.index("")
+        unique_names([""], "individual", source, unit, [index + 1 if places is None else places[index]])
+    return np.array(listed, dtype=object)
+
+
 def numbered(prefix: str, count: int, first: int = 1) -> np.ndarray:
     """Names for a source that has none."""
     return np.array([f"{prefix}{number}" for number in range(first, first + count)], dtype=object)

@@ -86,7 +86,7 @@ def samples_and_sites(path: Path) -> tuple[np.ndarray, Iterator[Site]]:
     if not names:
         raise InputError(f"{path}: has no sample columns. Give a tab-separated VCF with the family's genotypes.")
     limits.check_size(len(names), 0, path)
-    return text.unique_names(names, "sample", path), sites
+    return text.sample_names(names, path), sites
 
 
 def _text(path: Path) -> tuple[list[str], Iterator[Site]]:

@@ -169,11 +169,9 @@ def test_an_unknown_code_is_named_with_its_place(read, stray, column):
         read(rows)
 
 
-def test_a_repeated_name_is_refused_with_both_places(read):
+def test_a_repeated_marker_is_refused_with_both_places(read):
     with pytest.raises(InputError, match="two markers are named 'm1', at column 3 and column 8"):
         read(grid(markers=[*MARKERS[:6], "m1"]))
-    with pytest.raises(InputError, match="two individuals are named 'ind0', at row 2 and row 10"):
-        read(grid(individuals=[*INDIVIDUALS[:8], "ind0"]))
 
 
 @pytest.mark.parametrize("codes", [("A", "H", "B", "-"), ("0", "1", "2", "-")], ids=["letters", "numbers"])

@@ -45,7 +45,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
         if not names:
             raise InputError(f"{path}: has no samples after HapMap's {_FIXED} fixed columns. Give the whole table.")
         limits.check_size(len(names), 0, path)
-        sites = Sites(path, text.unique_names(names, "sample", path), options)
+        sites = Sites(path, text.sample_names(names, path), options)
         for row in rows:
             if any(map(str.strip, row)) and not (row[0].startswith("#") and not any(row[1:])):
                 _add(sites, row, first, len(names), tuple(options.missing), f"{path}, line {skipped + rows.line_num}")

@@ -47,7 +47,7 @@ def read_rows(rows: Rows, options: ReadOptions) -> Genotypes:
         return f"{source}, {down.describe(row)}, {across.describe(column)}"
 
     genotypes = Decoder(cells, options, place).genotypes(
-        individuals.unique_names("individual", "", source), markers.unique_names("marker", "m", source), source
+        individuals.as_individuals(source), markers.as_markers(source), source
     )
     del cells
     return replace(
