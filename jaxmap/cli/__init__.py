@@ -6,6 +6,7 @@ They import the library inside `run`, so that help and usage errors are instant.
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,6 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         prepare(getattr(options, "verbose", False), getattr(options, "distributed", False))
         options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again when it flushes on the way out.
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return 141
     except (InputError, OSError) as error:
         print(f"jaxmap: {error}", file=sys.stderr)
         return 2

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import atexit
 import gc
+import io
 import logging
 import os
+import re
 import stat
 import sys
+import warnings
 from pathlib import Path
+from typing import Any
 
 from jaxmap.errors import InputError
 
 _CACHE_BYTES = 2**30
+_CACHE_FAULT = r"Error (reading|writing) persistent compilation cache entry for '([\w.-]+)'"
 
 
 def private_cache() -> Path | None:
@@ -33,6 +38,9 @@ def prepare(verbose: bool = False, distributed: bool = False) -> None:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    _mend_cache_when_warned()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # on Windows, a redirected output cannot spell every name
     # Importing and tracing make many lasting objects, which the collector would keep visiting, even on the way out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -41,6 +49,31 @@ def prepare(verbose: bool = False, distributed: bool = False) -> None:
         log_stages()
     if distributed:
         _join_the_others()
+
+
+def _mend_cache_when_warned() -> None:
+    """JAX never replaces an entry that a kill or a full disk cut short. It only warns, each time, and compiles."""
+    show = warnings.showwarning
+
+    def mend_or_show(message: Warning | str, *rest: Any, **options: Any) -> None:
+        fault = re.match(_CACHE_FAULT, str(message))
+        if not (fault and _mended(Path(os.environ.get("JAX_COMPILATION_CACHE_DIR", os.devnull)), *fault.groups())):
+            show(message, *rest, **options)
+
+    warnings.showwarning = mend_or_show
+
+
+def _mended(folder: Path, action: str, program: str) -> bool:
+    """The warning names only the program, so all its entries go. One with no time of last use stops all writing."""
+    try:
+        damaged = list(folder.glob(f"{program}-*-cache" if action == "reading" else "*-cache"))
+        if action == "writing":
+            damaged = [entry for entry in damaged if not entry.with_name(f"{entry.name[:-5]}atime").exists()]
+        for entry in damaged:
+            entry.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return bool(damaged)
 
 
 def log_stages() -> None:

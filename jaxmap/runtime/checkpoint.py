@@ -6,6 +6,7 @@ import json
 import os
 import time
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -13,6 +14,7 @@ from functools import cached_property
 from hashlib import blake2b
 from importlib.metadata import version
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -88,7 +90,7 @@ class Checkpoint:
         try:
             with np.load(self._file(task), allow_pickle=False) as arrays:
                 return dict(arrays)
-        except (zipfile.BadZipFile, EOFError, ValueError) as error:
+        except (zipfile.BadZipFile, zlib.error, TokenError, EOFError, OSError, RuntimeError, ValueError) as error:
             raise InputError(f"{self._file(task)} is damaged ({error}). Delete it to start again.") from error
 
     def save_if_due(self, task: str, arrays: Callable[[], dict[str, Any]]) -> bool:

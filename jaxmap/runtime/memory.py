@@ -9,12 +9,11 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from jaxmap.errors import InputError
-from jaxmap.runtime.parallel import cores
+from jaxmap.runtime.parallel import control_groups, cores
 
 _log = logging.getLogger(__name__)
 
@@ -26,12 +25,8 @@ _LANDMARK_CALL, _MOST_LANDMARKS = 60, 12_000
 _RUNNING_CELL, _RUNNING_STATE, _WAITING_STATE = 80, 20, 4
 _DRAWN_INDIVIDUAL = 4000  # its junctions in all the draws of one chain
 
-_MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# For versions 2 and 1, by their controller: the file of the limit, and the counts of what cannot be reclaimed.
-_CGROUP_NAMES = {
-    "": ("memory.max", ("anon", "shmem")),
-    "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
-}
+# For each version of control groups: the file of the limit, and the counts of what cannot be reclaimed.
+_CGROUP_NAMES = {2: ("memory.max", ("anon", "shmem")), 1: ("memory.limit_in_bytes", ("total_rss", "total_shmem"))}
 
 
 def needed_to_group(individuals: int, markers: int) -> int:
@@ -49,17 +44,11 @@ def needed_to_sample(individuals: int, markers: int, rows: Sequence[int], states
 
 def _room_in_cgroups() -> Iterator[int]:
     """Under each limit on this process's control group or one above it. Cached files are given back on demand."""
-    for line in _MEMBERSHIPS.read_text().splitlines() if _MEMBERSHIPS.exists() else ():
-        _, controller, name = line.split(":", 2)
-        if controller not in _CGROUP_NAMES:
-            continue
-        limit, held = _CGROUP_NAMES[controller]
-        group = Path(name.lstrip("/"))
-        for level in (group, *group.parents):
-            folder = _CGROUPS / controller / level
-            with suppress(OSError, ValueError):  # no limit at this level
-                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                yield int((folder / limit).read_text()) - sum(int(counts.get(kind, 0)) for kind in held)
+    for version, folder in control_groups("memory"):
+        limit, held = _CGROUP_NAMES[version]
+        with suppress(OSError, ValueError):  # no limit at this level
+            counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            yield int((folder / limit).read_text()) - sum(int(counts.get(kind, 0)) for kind in held)
 
 
 def available() -> int:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+_MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_QUOTA_FILES = {2: ("cpu.max",), 1: ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
 
 @cache
@@ -27,9 +31,30 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return _blas().limit(limits=1)
 
 
+def control_groups(controller: str) -> Iterator[tuple[int, Path]]:
+    """The version and folder of this process's control group and of each above it, any of which may set a limit."""
+    for line in _MEMBERSHIPS.read_text().splitlines() if _MEMBERSHIPS.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(name.lstrip("/"))
+            yield from ((1 if controllers else 2, _CGROUPS / controllers / level) for level in (group, *group.parents))
+
+
+@cache
+def _quota() -> float:
+    """The cores' worth of time that a container or a batch job may use, however many it can see."""
+    quotas = [math.inf]
+    for version, folder in control_groups("cpu"):
+        with suppress(OSError, ValueError):  # no limit at this level
+            granted, period = map(int, " ".join((folder / name).read_text() for name in _QUOTA_FILES[version]).split())
+            quotas += [granted / period] if granted > 0 else []
+    return min(quotas)
+
+
 def cores() -> int:
     """How many threads are worth having: past 32 they wait for the interpreter."""
-    return min((len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1, 32)
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(visible or 1, _quota(), 32))
 
 
 def in_parallel(work: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:

@@ -1,7 +1,7 @@
 import pytest
 
 import jaxmap
-from jaxmap.runtime import memory
+from jaxmap.runtime import memory, parallel
 
 MIB = 2**20
 
@@ -40,6 +40,6 @@ def test_a_limit_counts_other_processes_but_not_cached_files(
         folder.mkdir(parents=True)
         (folder / limit).write_text(f"{most}\n")
         (folder / "memory.stat").write_text(f"{held} {used}\n{cache} {69 * MIB}\n")
-    monkeypatch.setattr(memory, "_MEMBERSHIPS", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(parallel, "_MEMBERSHIPS", tmp_path / "cgroup")
+    monkeypatch.setattr(parallel, "_CGROUPS", tmp_path)
     assert memory.available() == 70 * MIB
