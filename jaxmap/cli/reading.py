@@ -22,7 +22,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser, several: bool = False
         type=Path,
         nargs="+" if several else None,
         metavar="FILE",
-        help="genotypes: a table (CSV, TSV, xlsx), a VCF or another mapper's file",
+        help="genotypes: a table (CSV, TSV, xlsx), a lab's report, a VCF, or PLINK's or another mapper's file",
     )
     parser.add_argument(
         "--cross",
@@ -73,8 +73,8 @@ def read_input(options: argparse.Namespace, file: Path | None = None) -> Genotyp
 
 
 def input_files(options: argparse.Namespace) -> list[Path]:
-    """Every file that the command line names for reading, with those that a control file names in turn."""
-    from jaxmap.formats.readers.rqtl2 import named_files
+    """Every file that the command line names for reading, with those that go with them."""
+    from jaxmap.formats.readers import plink, rqtl2
 
     given = vars(options)
     genotypes = given["file"] if isinstance(given["file"], list) else [given["file"]]
@@ -82,7 +82,7 @@ def input_files(options: argparse.Namespace) -> list[Path]:
     files = [*genotypes, *tables]
     for file in genotypes:
         with suppress(InputError, OSError):  # reading it will say what is wrong
-            files += named_files(file)
+            files += plink.named_files(file) + rqtl2.named_files(file)
     return files
 
 

@@ -42,6 +42,7 @@ def read(
     `parents` is two sample names, or two lists of them. `ReadOptions` describes the other options.
     """
     from jaxmap.formats.parents import split_parents
+    from jaxmap.formats.pedigree import only_offspring, with_parents
     from jaxmap.formats.phenotypes import join_phenotypes
     from jaxmap.genetics.crosses import cross_named
 
@@ -58,7 +59,8 @@ def read(
     )
     genotypes = _reader(path, format).read(path, options)
     genotypes = replace(genotypes, cross=options.cross or genotypes.cross, source=str(path))
-    genotypes = split_parents(genotypes, options.parents)
+    listed = with_parents(options, genotypes.pedigree, genotypes.individuals).parents
+    genotypes = only_offspring(split_parents(genotypes, listed), options.parents)
     return genotypes if options.phenotype_file is None else join_phenotypes(genotypes, options.phenotype_file)
 
 

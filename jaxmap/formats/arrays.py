@@ -114,7 +114,8 @@ def _from_calls(M: Genotypes | pd.DataFrame | np.ndarray, options: ReadOptions) 
     if options.layout is None:
         signs = orientation.Signs(corner, markers.tolist(), individuals.tolist(), likeness_of(cells, options))
         notes = orientation.check_array(signs, source)
-    genotypes = Decoder(cells, options, place, in_python=True).genotypes(individuals, markers, source)
+    blank = Genotypes(np.zeros((0, 0), np.int8), markers, individuals, options.cross, source=source)
+    genotypes = Decoder(cells, options, place, in_python=True).genotypes(blank)
     return replace(genotypes, notes=(*genotypes.notes, *notes))
 
 

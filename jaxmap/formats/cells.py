@@ -14,11 +14,13 @@ from jaxmap.errors import InputError
 FRACTION = "a fraction"
 """The one code for all numbers strictly between 0 and 1, apart from 0.5."""
 BLOCK_CELLS = 2**17  # the arrays made from a block stay in the processor's cache
+KEY_BYTES = 8
 
-_MOST_CODES = 256
+_MOST_CODES, _MOST_UNKNOWN = 2**16, 256
+_ALLELES = re.compile(r"\d{1,5}|[acgtn]+|[^/|:]+[/|:].*", re.I)  # of which a table may have thousands
+_SCORED = re.compile(r"([a-z-]{2})\|[\d.,]+", re.I)  # GenomeStudio's call with its score
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-_KEY_BYTES = 8
-_KEY_MASKS = np.array([2 ** (8 * length) - 1 for length in range(_KEY_BYTES + 1)], np.uint64)
+_KEY_MASKS = np.array([2 ** (8 * length) - 1 for length in range(KEY_BYTES + 1)], np.uint64)
 
 
 def number(text: str) -> float | None:
@@ -26,19 +28,32 @@ def number(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
+def is_size(text: str) -> bool:
+    """Whether it may be the length of a fragment."""
+    return text.isdecimal() and 2 <= len(text) <= 3 and text[0] != "0" and text != "99"
+
+
 def plain_code(text: str) -> str:
     """A cell without its padding and quotes, and a number in its shortest form."""
     text = text.strip().strip('"').strip().replace("\N{MINUS SIGN}", "-")
+    if "|" in text and (scored := _SCORED.fullmatch(text)):
+        return scored[1]
     value = number(text)
     if value is None or text.isdigit():  # 00 and 01 are pairs of alleles
         return text
     return FRACTION if 0 < value < 1 and value != 0.5 else f"{value + 0:g}"
 
 
+def keys_of(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The bytes of short stretches, each read as one integer. `data` ends in `KEY_BYTES` of padding."""
+    words = np.ndarray(len(data) - KEY_BYTES + 1, "<u8", data, strides=(1,))
+    return words[starts] & _KEY_MASKS.take(lengths)
+
+
 @dataclass(frozen=True)
 class Cells:
     indices: np.ndarray
-    """uint8 (rows, columns), into `codes`."""
+    """uint8 or uint16 (rows, columns), into `codes`."""
     codes: list[str]
     counts: np.ndarray
     """How many cells hold each code."""
@@ -65,8 +80,22 @@ class Cells:
             self.indices[where], self.codes, self.counts, None if self.fractions is None else self.fractions[where]
         )
 
+    def recoded(self, codes: Sequence[str]) -> Cells:
+        """With each code respelled. Some may become one."""
+        which, distinct = pd.factorize(np.array(codes, object))
+        indices = self.indices if len(distinct) == len(codes) else self.through(which, self.indices.dtype.type)
+        return Cells(indices, distinct.tolist(), np.bincount(which, self.counts).astype(np.int64), self.fractions)
+
+    def extended(self, rows: np.ndarray) -> Cells:
+        """With more rows, of codes."""
+        which, codes = pd.factorize(np.append(np.array(self.codes, object), rows))
+        added = which[len(self.codes) :].astype(np.min_scalar_type(len(codes)))
+        counts = np.bincount(added, minlength=len(codes))
+        counts[: len(self.codes)] += self.counts
+        return Cells(np.vstack([self.indices, added.reshape(rows.shape)]), codes.tolist(), counts, None)
+
     def transposed(self) -> Cells:
-        indices = np.empty(self.indices.shape[::-1], np.uint8)
+        indices = np.empty(self.indices.shape[::-1], self.indices.dtype)
         for rows in row_blocks(self.indices):
             indices[:, rows] = self.indices[rows].T
         return Cells(indices, self.codes, self.counts, None if self.fractions is None else self.fractions.T)
@@ -85,8 +114,8 @@ def row_blocks(array: np.ndarray) -> Iterator[slice]:
 class CellCollector:
     """Gathers `Cells` of a given width from blocks of rows. `place` names a row and column for a message."""
 
-    def __init__(self, width: int, place: Callable[[int, int], str]) -> None:
-        self._width, self._place = width, place
+    def __init__(self, width: int, place: Callable[[int, int], str], most_unknown: int | None = _MOST_UNKNOWN) -> None:
+        self._width, self._place, self._unknown_left = width, place, most_unknown or _MOST_CODES
         self._index_of: dict[str, int] = {}
         self._counts = np.zeros(_MOST_CODES, np.int64)
         self._blocks: list[np.ndarray] = []
@@ -95,41 +124,43 @@ class CellCollector:
 
     def add_text(self, rows: list[str], separator: str) -> None:
         """Rows of exactly `width` cells each."""
-        data = (separator.join(rows) + separator).encode() + bytes(_KEY_BYTES)
+        data = (separator.join(rows) + separator).encode() + bytes(KEY_BYTES)
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
         starts = np.concatenate([[0], ends[:-1] + 1])
         lengths = ends - starts
-        if lengths.max() > _KEY_BYTES:
+        if lengths.max() > KEY_BYTES:
             self.add_values(np.array(separator.join(rows).split(separator), object))
             return
-        # A short cell's bytes, read as one integer, are its key.
-        words = np.ndarray(len(data) - _KEY_BYTES + 1, "<u8", data, strides=(1,))
-        which, keys = pd.factorize(words[starts] & _KEY_MASKS.take(lengths))
-        self._add(which, [key.decode() for key in keys.astype("<u8").view("S8").tolist()])
+        which, keys = pd.factorize(keys_of(data, starts, lengths))
+        self.add(which, [key.decode() for key in keys.astype("<u8").view("S8").tolist()])
 
     def add_values(self, values: np.ndarray) -> None:
         """Whole rows of numbers or text. NaN and None are empty cells."""
         which, distinct = pd.factorize(values.ravel())
         texts = [str(int(value) if isinstance(value, bool) else value) for value in distinct.tolist()]
-        self._add(which + 1, ["", *texts])
+        self.add(which + 1, ["", *texts])
 
-    def _add(self, which: np.ndarray, texts: list[str]) -> None:
+    def add(self, which: np.ndarray, texts: list[str]) -> None:
+        """Whole rows, as indices into their distinct texts."""
         codes = list(map(plain_code, texts))
-        indices = np.array([self._index_of.setdefault(code, len(self._index_of)) for code in codes])
-        if len(self._index_of) > _MOST_CODES:
-            cell = int((indices[which] >= _MOST_CODES).argmax())
-            row, column = divmod(cell, self._width)
-            raise InputError(
-                f"{self._place(self._rows + row, column)}: {codes[which[cell]][:40]!r} is one of over {_MOST_CODES} "
-                "different values, so these are not calls. Round dosages to 0, 1 and 2, remove other columns, "
-                "or name them with --phenotype-columns."
-            )
+        for index, code in enumerate(codes):
+            if code not in self._index_of:
+                self._index_of[code] = len(self._index_of)
+                self._unknown_left -= not _ALLELES.fullmatch(code)
+                if self._unknown_left < 0 or len(self._index_of) > _MOST_CODES:
+                    row, column = divmod(int((which == index).argmax()), self._width)
+                    raise InputError(
+                        f"{self._place(self._rows + row, column)}: {code[:40]!r} is one of over "
+                        f"{len(self._index_of) - 1:,} different values, so these are not calls. Round dosages to 0, 1 "
+                        "and 2, remove other columns, or name them with --phenotype-columns."
+                    )
+        indices = np.array([self._index_of[code] for code in codes], np.min_scalar_type(len(self._index_of) - 1))
         np.add.at(self._counts, indices, np.bincount(which, minlength=len(codes)))
         if FRACTION in codes:
             pairs = zip(texts, codes, strict=True)
             values = np.array([number(text.strip(' "\t')) if code == FRACTION else 0 for text, code in pairs], "f4")
             self._fractions[self._rows] = values.take(which).reshape(-1, self._width)
-        self._blocks.append(indices.astype(np.uint8).take(which).reshape(-1, self._width))
+        self._blocks.append(indices.take(which).reshape(-1, self._width))
         self._rows += len(self._blocks[-1])
 
     def finish(self) -> Cells:
@@ -139,4 +170,4 @@ class CellCollector:
         while fractions is not None and self._fractions:
             start, block = self._fractions.popitem()
             fractions[start : start + len(block)] = block
-        return Cells(indices, list(self._index_of), self._counts[: len(self._index_of)], fractions)
+        return Cells(indices, list(self._index_of), self._counts[: len(self._index_of)].copy(), fractions)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.formats import likeness
-from jaxmap.formats.cells import FRACTION, Cells, number, plain_code, row_blocks
+from jaxmap.formats import heterozygote, likeness, named
+from jaxmap.formats.cells import FRACTION, Cells, is_size, number, plain_code
 from jaxmap.formats.options import ReadOptions
 from jaxmap.genetics.crosses import SUPPORTED, cross_named
 from jaxmap.genetics.genotypes import (
@@ -29,9 +30,12 @@ from jaxmap.genetics.genotypes import (
 # All tables here are in the form that `_folded` gives.
 _MISSING = {"", "-", "--", "na", "nan", "<na>", "#na", "n", "nn", "u", "uu", "?", "??", "*", "_", "null", "none"}
 _MISSING |= {"nc", "nocall", "missing", ".", "..", "\N{EN DASH}", "\N{EM DASH}"}
+_MISSING |= {"---", "nd", "fail", "failed", "otv", "undetermined", "invalid"}
+_MISSING |= {"uncallable", "ntc", "bad", "dupe", "short", "over", "unused", "empty"}  # KASP's
 _MISSING_NUMBERS = {"9", "-9", "99", "-99", "-999"}
 _STRAY = 0.002  # a number that is rarer than this, beside the commonest, is a slip
 _LETTER_CALLS = {"a": AA, "h": AB, "b": BB, "c": NOT_AA, "d": NOT_BB, "aa": AA, "ab": AB, "ba": AB, "bb": BB}
+_LETTER_CALLS |= {"notaa": NOT_AA, "notbb": NOT_BB}  # as R/qtl writes them
 _ALLELE_PAIRS = {"00": AA, "01": AB, "10": AB, "11": BB}
 _ONE_LETTER = {"AA": AA, "Aa": AB, "aA": AB, "aa": BB}
 _OUTBRED = {
@@ -40,11 +44,8 @@ _OUTBRED = {
     for code, call in calls.items()
     for spelling in (code, code[::-1])
 }
-_BASES = "acgt"
-_NUCLEOTIDES = {first + second: first + second for first in _BASES for second in _BASES}
-_NUCLEOTIDES |= {base: base * 2 for base in _BASES} | {"r": "ag", "y": "ct", "s": "cg", "w": "at", "k": "gt", "m": "ac"}
 _OUTBRED_DOSES = {"ll": 0, "nn": 0, "hh": 0, "lm": 2, "np": 2, "kk": 2}
-_DOSAGES = {"0": AA, "1": AB, "2": BB}
+DOSAGES = {"0": AA, "1": AB, "2": BB}
 
 
 @lru_cache(1024)
@@ -56,18 +57,16 @@ def kind_of(cell: str, declared: frozenset[str] = frozenset()) -> str:
         return "letter" if number(code) is None else "number"
     if code == FRACTION or code in ("-1", "0", "0.5", "1", "2", "3", "4"):
         return "number"
-    if (
-        folded in _LETTER_CALLS
-        or folded in _OUTBRED
-        or folded in _NUCLEOTIDES
-        or (folded in _ALLELE_PAIRS and folded != code)
-    ):
+    if folded in _LETTER_CALLS or folded in _OUTBRED or (folded in _ALLELE_PAIRS and folded != code):
         return "letter"
-    return "missing" if folded in _MISSING or code in _MISSING_NUMBERS else "other"
+    if folded in _MISSING or code in _MISSING_NUMBERS:
+        return "missing"
+    return "letter" if named.is_plain_pair(code) else "other"
 
 
 def _folded(code: str) -> str:
     """In lower case, and with nothing between two alleles."""
+    code = code.replace(" / ", "/")
     if len(code) == 3 and code[1] in "/|: ":
         code = code[::2]
     return code.lower().replace("n/a", "na").replace(" ", "")
@@ -84,34 +83,42 @@ class Decoder:
     in_python: bool = False
     """For an array: no number is missing unless `missing=` says so, and two numbers are a doubled haploid."""
 
-    def genotypes(self, individuals: np.ndarray, markers: np.ndarray, source: str) -> Genotypes:
-        blank = Genotypes(np.zeros((0, 0), np.int8), markers, individuals, self.options.cross, source=source)
-        stated = set(map(plain_code, self.options.missing))
-        counts = {
-            code: n for code, n in zip(self.cells.codes, self.cells.counts, strict=True) if n and code not in stated
-        }
+    numbers: Mapping[str, int] | None = None
+    """What the table's maker means by numbers."""
+
+    def genotypes(self, blank: Genotypes) -> Genotypes:
+        """`blank` has all but the calls."""
+        counts = _counts(self.cells, self.options)
         if self.options.codes:
             return replace(blank, calls=self._calls(counts, self._declared(counts)))
-        called = {code: n for code, n in counts.items() if _folded(code) not in _MISSING or _folded(code) == "nn"}
-        if not called:
-            raise InputError(f"{source}: every call is missing. Check the table, and the codes given as missing.")
-        numbers = sum(n for code, n in called.items() if code == FRACTION or number(code) is not None)
-        if 2 * numbers > sum(called.values()) and not {"00", "01"} & set(called):
+        kind, meanings = _coding(counts, self.options)
+        if not any(_folded(code) not in _MISSING or _folded(code) == "nn" for code in counts):
+            raise InputError(f"{blank.source}: every call is missing. Check the table, and the codes given as missing.")
+        if kind == "numbers":
             return self._from_numbers(blank, counts)
-
-        def explained(known: Mapping[str, object]) -> int:
-            return sum(n for code, n in called.items() if _folded(code) in known or _folded(code) in _MISSING)
-
-        known: Mapping[str, object] = max((_LETTER_CALLS, _ALLELE_PAIRS, _OUTBRED, _NUCLEOTIDES), key=explained)
-        if known is _OUTBRED:
+        if kind == "outbred":
             return self._from_outbred(blank, counts)
-        if known is _NUCLEOTIDES:
-            return self._from_nucleotides(blank, counts)
-        if {"Aa", "aA"} & set(called) and not any("b" in code.lower() for code in called):
-            meanings = _ONE_LETTER
-        else:
-            meanings = _spelled(counts, _LETTER_CALLS if known is _LETTER_CALLS else _ALLELE_PAIRS)
-        return replace(blank, calls=self._calls(counts, meanings))
+        if kind == "alleles":
+            return self.by_name(blank)
+        calls = self._calls(counts, meanings)
+        if not self.in_python and (other := heterozygote.linked_as_heterozygote(calls, blank.cross)):
+            commonest = {meanings[code]: code for code in sorted(meanings, key=counts.__getitem__)}
+            readings = [
+                ",".join(f"{commonest[call]}={LETTERS[table[call]]}" for call in (AA, AB, BB))
+                for table in (heterozygote.exchanged(other), range(8))
+            ]
+            raise InputError(
+                f"{blank.source}: linked markers agree plainly better if {commonest[other]} is the heterozygote and "
+                f"not {commonest[AB]}. Give --codes {readings[0]} for that, or else --codes {readings[1]}."
+            )
+        return replace(blank, calls=calls)
+
+    def by_name(self, blank: Genotypes, listed: Sequence[str] | None = None) -> Genotypes:
+        """For calls that are known to name their alleles."""
+        counts = _counts(self.cells, self.options)
+        pairs = _pairs(counts, self.options)
+        self._refuse_unknown(counts, pairs)
+        return named.decode(self.cells, pairs, blank, self.options, listed)
 
     def _calls(self, counts: Mapping[str, int], meanings: Mapping[str, int]) -> np.ndarray:
         self._refuse_unknown(counts, meanings)
@@ -166,21 +173,32 @@ class Decoder:
             calls = self._calls(counts, {str(code): call for code, call in enumerate(FOUR_WAY_CALLS, 1)})
             segregation = np.full(len(blank.markers), "abxcd", object)
             return replace(
-                blank, calls=calls, segregation=segregation, notes=("Read the codes of an R/qtl 4way cross.",)
+                blank,
+                calls=calls,
+                segregation=segregation,
+                notes=(*blank.notes, "Read the codes of an R/qtl 4way cross."),
             )
         absent = set() if self.in_python else values & (_MISSING_NUMBERS | ({"-1"} if "2" in values else set()))
         values -= absent
-        notes = tuple(f"Read {code} as missing." for code in sorted(absent))
+        notes = (*blank.notes, *(f"Read {code} as missing." for code in sorted(absent)))
         meanings = dict.fromkeys(absent, MISSING)
         if FRACTION in values and not values & {"2", "-1"}:
             return self._from_probabilities(replace(blank, notes=notes), counts, meanings)
-        coding = self._number_coding(values, counts, blank.source)
+        is_makers = self.numbers is not None and "0" in values and values <= self.numbers.keys()
+        coding = dict(self.numbers or {}) if is_makers else self._number_coding(values, counts, blank.source)
+        calls, why = self._calls(counts, meanings | coding), ""
+        if AB in coding.values() and BB in coding.values():
+            linked = heterozygote.linked_as_heterozygote(calls, blank.cross)
+            if other := linked or heterozygote.segregating_as_heterozygote(calls, blank.cross):
+                coding = {code: int(heterozygote.exchanged(other)[call]) for code, call in coding.items()}
+                calls = self._calls(counts, meanings | coding)
+                why = f", since {'linkage' if linked else 'segregation'} is plainly worse the usual way"
         cross = blank.cross
         if self.in_python and cross is None and AB not in coding.values() and "2" not in values:
             cross = "dh"
-        if not self.in_python:
-            notes += (f"Read {', '.join(f'{code} as {LETTERS[call]}' for code, call in coding.items())}.",)
-        return replace(blank, calls=self._calls(counts, meanings | coding), cross=cross, notes=notes)
+        if why or not self.in_python:
+            notes += (f"Read {', '.join(f'{code} as {LETTERS[call]}' for code, call in coding.items())}{why}.",)
+        return replace(blank, calls=calls, cross=cross, notes=notes)
 
     def _number_coding(self, values: set[str], counts: Mapping[str, int], source: str) -> dict[str, int]:
         def usual(code: str) -> bool:  # a stray value must be named as unknown, not change what the others mean
@@ -208,7 +226,7 @@ class Decoder:
         if "2" in values and "0" not in values and usual("3"):
             return {"1": AA, "2": AB, "3": BB}
         if "2" in values and ("0" in values or "1" not in values):
-            return _DOSAGES
+            return DOSAGES
         first, second = ("1", "2") if "2" in values else ("-1", "1") if "-1" in values else ("0", "1")
         heterozygous = self.options.cross is not None and cross_named(self.options.cross).doses == (0, 1)
         return {first: AA, second: AB if heterozygous else BB}
@@ -243,24 +261,60 @@ class Decoder:
         segregation = np.array(kinds, object)[usual]
         return replace(blank, calls=calls, segregation=segregation, cross=blank.cross or "cp")
 
-    def _from_nucleotides(self, blank: Genotypes, counts: Mapping[str, int]) -> Genotypes:
-        """A and B are each marker's two commonest bases in alphabetical order, until parents say whose they are."""
-        pairs = {code: _NUCLEOTIDES[_folded(code)] for code in counts if _folded(code) in _NUCLEOTIDES}
-        bases = self._calls(counts, {code: _base_bits(pair) for code, pair in pairs.items()})
-        carriers = np.stack([np.count_nonzero(bases & (1 << base), axis=0) for base in range(4)])
-        commonest = np.argsort(-carriers, axis=0, kind="stable")[:2]
-        a, b = (1 << np.sort(commonest, axis=0)).astype(np.int8)
-        third = 0
-        for rows in row_blocks(bases):
-            block = bases[rows]
-            third += int(np.count_nonzero(block & ~(a | b)))
-            bases[rows] = (block == a) * np.int8(AA) + (block == a | b) * np.int8(AB) + (block == b) * np.int8(BB)
-        notes = [f"Set {third:,} calls that hold a marker's third base to missing."] if third else []
-        if self.options.parents is None:
-            notes.append(
-                "Read nucleotides with no parents named, so A and B are arbitrary. --parents says whose they are."
-            )
-        return replace(blank, calls=bases, notes=tuple(notes))
+
+def _counts(cells: Cells, options: ReadOptions) -> dict[str, int]:
+    """Of the codes that occur and that the user has not called missing."""
+    stated = set(map(plain_code, options.missing))
+    return {code: n for code, n in zip(cells.codes, cells.counts.tolist(), strict=True) if n and code not in stated}
+
+
+def _pairs(counts: Mapping[str, int], options: ReadOptions) -> dict[str, named.Pair]:
+    """A dash may be a deletion, which only its marker can tell."""
+    called = {code: n for code, n in counts.items() if _folded(code) not in _MISSING - {"-", "--"}}
+    return named.pairs_of(called, options.missing)
+
+
+def _coding(counts: Mapping[str, int], options: ReadOptions) -> tuple[str, dict[str, int]]:
+    """The kind that explains most cells: "numbers", "letters", "outbred" or "alleles", with the letters' meanings."""
+    called = {code: n for code, n in counts.items() if _folded(code) not in _MISSING or _folded(code) == "nn"}
+
+    def cells(codes: Iterable[str]) -> int:
+        return sum(called.get(code, 0) for code in codes)
+
+    numbers = [code for code in called if code == FRACTION or number(code) is not None]
+    if 2 * cells(numbers) > cells(called) and not {"00", "01"} & set(called):
+        return "alleles" if 2 * cells(filter(is_size, numbers)) > cells(numbers) else "numbers", {}
+    if {"Aa", "aA"} & set(called) and not any("b" in code.lower() for code in called):
+        return "letters", _ONE_LETTER
+    letters = max(
+        (_spelled(called, known) for known in (_LETTER_CALLS, _ALLELE_PAIRS, _two_letters(called))), key=cells
+    )
+    absent, pairs = cells(code for code in called if _folded(code) == "nn"), _pairs(counts, options)
+    explained = {
+        "letters": cells(letters) + absent,
+        "outbred": cells(code for code in called if _folded(code) in _OUTBRED),
+        "alleles": (cells(pairs) + absent) * (1 - _STRAY),  # a stray AC among AA, AB and BB is a slip
+    }
+    return max(explained, key=explained.__getitem__), letters
+
+
+def initials(cells: Sequence[str]) -> frozenset[str]:
+    """Those of some cells, not all calls, that are spelled with the two letters of the commonest."""
+    commonest = [cell for cell, _ in Counter(cell for cell in cells if kind_of(cell) != "missing").most_common(3)]
+    known = _two_letters(commonest) or _two_letters(commonest[:2])
+    return frozenset(cell for cell in set(cells) if _folded(cell) in known)
+
+
+def _two_letters(codes: Iterable[str]) -> dict[str, int]:
+    """R/qtl spells calls with the parents' initials, as in SS, SB, BB and "not SS". The first parent's leads."""
+    words = sorted({word for code in codes if (word := _folded(code).removeprefix("not")) != "nn"})
+    letters = "".join(dict.fromkeys("".join(sorted(words, key=lambda word: word[:1] == word[1:]))))
+    if len(letters) != 2 or not letters.isalpha() or {len(word) for word in words} != {2}:
+        return {}
+    if not letters.strip("acgt") or all(word in _OUTBRED for word in words):
+        return {}
+    a, b = letters[0], letters[1]
+    return {a + a: AA, a + b: AB, b + a: AB, b + b: BB, f"not{a}{a}": NOT_AA, f"not{b}{b}": NOT_BB}
 
 
 def _spelled(codes: Iterable[str], meanings: Mapping[str, int]) -> dict[str, int]:
@@ -271,36 +325,39 @@ def _spelled(codes: Iterable[str], meanings: Mapping[str, int]) -> dict[str, int
 def mostly_unknown(cells: Cells, options: ReadOptions) -> bool:
     if options.codes or options.missing or options.cross == "cp":
         return False
-    unknown = [kind_of(code) == "other" and code not in _ALLELE_PAIRS for code in cells.codes]
-    return 2 * cells.counts[unknown].sum() > cells.counts.sum()
+    counts = _counts(cells, options)
+    kind, letters = _coding(counts, options)
+    known = _pairs(counts, options) if kind == "alleles" else letters
+    return (
+        2 * sum(n for code, n in counts.items() if kind_of(code) == "other" and code not in known) > cells.counts.sum()
+    )
 
 
 def likeness_of(cells: Cells, options: ReadOptions) -> likeness.Likeness:
     """What some of the cells say about the layout, before it is known and they can be decoded."""
-    some = cells.sample(likeness.SAMPLED_LINES)
-    meant = [_folded(str((options.codes or {}).get(code, code))) for code in some.codes]
-    if options.codes or {"g", "t", "gg", "tt"}.isdisjoint(meant):
-        doses = [_dose(code, folded, "Aa" in some.codes) for code, folded in zip(some.codes, meant, strict=True)]
+    some, counts = cells.sample(likeness.SAMPLED_LINES), _counts(cells, options)
+    kind, letters = ("declared", {}) if options.codes else _coding(counts, options)
+    if kind == "alleles":
+        pairs = _pairs(counts, options)
+        alleles = [[a for a in pairs.get(code, ()) if a not in ("", "-")] for code in some.codes]
+        ranked = list(dict.fromkeys(allele for code in np.argsort(-some.counts) for allele in alleles[code]))
+        bit = {allele: 1 << rank % 63 for rank, allele in enumerate(ranked)}
+        sets = some.through([sum({bit[allele] for allele in pair}) for pair in alleles], np.int64)
+        if (by_alleles := likeness.of_alleles(sets)).clear:
+            return by_alleles
+        doses = [pair.count(ranked[0]) if pair else np.nan for pair in alleles]
     else:
-        pairs = [_NUCLEOTIDES.get(folded, "") for folded in meant]
-        if (by_bases := likeness.of_bases(some.through(list(map(_base_bits, pairs))))).clear:
-            return by_bases
-        commonest = "".join(pairs[code] for code in np.argsort(-some.counts))[:1]
-        doses = [pair.count(commonest) if pair else np.nan for pair in pairs]
-    stated = set(map(plain_code, options.missing))
-    values = some.through(np.where([code in stated for code in some.codes], np.nan, doses), np.float32)
+        meant = [_folded(str((options.codes or {}).get(code, code))) for code in some.codes]
+        doses = [_dose(code, folded, letters) for code, folded in zip(some.codes, meant, strict=True)]
+    values = some.through(np.where([code in counts for code in some.codes], doses, np.nan), np.float32)
     return likeness.of_doses(values if some.fractions is None else values + some.fractions)
 
 
-def _dose(code: str, folded: str, one_letter: bool) -> float:
+def _dose(code: str, folded: str, letters: Mapping[str, int]) -> float:
     """A number that rises from one homozygote to the other, or NaN."""
-    if call := (one_letter and _ONE_LETTER.get(code)) or _LETTER_CALLS.get(folded) or _ALLELE_PAIRS.get(folded):
+    if call := letters.get(code) or _LETTER_CALLS.get(folded):
         return likeness.DOSE_OF_CALL[call]
     if folded in _OUTBRED and code not in ("NN", "N/N"):
         return _OUTBRED_DOSES.get(folded, 1)
     value = 0 if code == FRACTION else number(code)
     return value if value is not None and -1 <= value <= 4 else np.nan
-
-
-def _base_bits(pair: str) -> int:
-    return sum({1 << _BASES.index(base) for base in pair})

@@ -43,7 +43,8 @@ def calls_from_likelihoods(likelihoods: np.ndarray) -> np.ndarray:
 def reads_from_likelihoods(likelihoods: np.ndarray) -> np.ndarray:
     """The read counts that say about the same: the inverse of `likelihoods_from_reads`."""
     logs = np.log(np.maximum(likelihoods.astype(np.float32), 1e-7))
-    odds = logs[..., ::2] - logs[..., 1:2]  # of each homozygote against the heterozygote
+    # Of each homozygote against the heterozygote, which reads never make the least likely, as a haploid's PL does.
+    odds = logs[..., ::2] - np.maximum(logs[..., 1:2], np.minimum(logs[..., :1], logs[..., 2:]))
     own, other = np.log(2 * (1 - READ_ERROR)), np.log(2 * READ_ERROR)
     reads = np.rint((own * odds - other * odds[..., ::-1]) / (own**2 - other**2))
     # With one allele seen, the far homozygote's likelihood has often underflowed, so only the near one counts.

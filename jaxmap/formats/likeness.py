@@ -58,10 +58,11 @@ def of_doses(doses: np.ndarray) -> Likeness:
     return Likeness(side, bool(clear), linked=True)
 
 
-def of_bases(bases: np.ndarray) -> Likeness:
-    """From nucleotides as bit sets. A marker shows two bases, and an individual all that the table has."""
-    columns, rows = ((np.bitwise_count(np.bitwise_or.reduce(bases, axis)) > 2).mean() for axis in (0, 1))
-    if min(bases.shape) < FEWEST_LINES or abs(rows - columns) < 0.5:
+def of_alleles(sets: np.ndarray) -> Likeness:
+    """From named alleles as bit sets. A marker shows two bases or four other alleles, and an individual far more."""
+    most = 2 if np.bitwise_count(np.bitwise_or.reduce(sets, None)) <= 8 else 5
+    columns, rows = ((np.bitwise_count(np.bitwise_or.reduce(sets, axis)) > most).mean() for axis in (0, 1))
+    if min(sets.shape) < FEWEST_LINES or abs(rows - columns) < 0.5:
         return Likeness()
     return Likeness(1 if rows > columns else -1, clear=True, linked=True)
 

@@ -27,6 +27,14 @@ def check_size(individuals: int, markers: int, source: object) -> None:
             )
 
 
+def check_line(characters: int, cells: int, most_cells: int, source: object) -> None:
+    """With the counts so far. A line may have some cells that hold no calls."""
+    if characters >= MAX_LINE_BYTES:
+        raise InputError(f"{source}: a line is longer than the limit of {MAX_LINE_BYTES:,} characters. Thin the data.")
+    if cells > most_cells + 1000:
+        raise InputError(f"{source}: a line has more cells than the limit of {most_cells:,}. Thin the data.")
+
+
 def check_unpacked(size: int, source: object, limit: int = MAX_UNPACKED_BYTES) -> None:
     if size > limit:
         raise InputError(f"{source}: unpacks to more than the limit of {limit / 2**30:g} GiB. Thin or split the data.")

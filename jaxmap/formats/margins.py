@@ -6,27 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from jaxmap.errors import InputError
-from jaxmap.formats.cells import number, plain_code
-from jaxmap.formats.codes import kind_of
+from jaxmap.formats.cells import is_size, number, plain_code
+from jaxmap.formats.codes import initials, kind_of
 from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.rows import Rows, lacks_corner
+from jaxmap.formats.rows import Rows, lacks_corner, used_width
 from jaxmap.genetics.genotypes import FOUR_WAY_CALLS
 
 _WORDS = {
     "id": "id|ids|name|names",
-    "individual": "(ind|indiv|individual|sample|line|taxa|taxon|progeny|offspring|plant|animal|strain|accession|ril)"
-    "s?(id|name)?|iid",
-    "marker": "(marker|locus|loci|snp|rs|probe|probeset|variant)s?(id|name)?",
+    "individual": "(ind|indiv|individual|sample|line|taxa|taxon|progeny|offspring|plant|animal|strain|accession|ril"
+    "|subject)s?(id|name)?|iid|dnaassay|samplefile(name)?|germplasm(name)?",
+    "marker": "(marker|locus|loci|snp|rs|probe|probeset|variant|assay)s?(id|name)?",
     "chrom": "chr|chrom|chromosome|lg|linkagegroup",
     "contig": "contig|scaffold",
     "cM": "(pos|position)?cm|geneticposition",
     "bp": "(pos|position)?bp|physicalposition",
     "Mb": "(pos|position)?mbp?",
     "position": "pos|position",
-    "annotation": "alleles?|ref|alt|strand|segregation|phase|classification",
+    "annotation": "alleles?[12ab]?|ref|alt|counted|strand|segregation|phase|classification",
     "phenotype": "sex|pgm",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _WORDS.items()))
@@ -34,13 +35,23 @@ NAME_ROLES = ("id", "individual", "marker")
 POSITION_ROLES = ("chrom", "contig", "cM", "bp", "Mb", "position")
 ROW_NAME = "row name"
 """The label of an unlabelled column of text beside the names, such as the index that pandas or R writes."""
+UNUSED = "unused"
+"""The label of a column of text that is not kept."""
+HEADER_ROWS = 14
+"""Among which a header of known labels is sought."""
 _SAMPLED_COLUMNS = 200
+_WHICH_ALLELE = re.compile(r"(allele|size)[12ab]|a[12]")
 _NO_NAME = ("", "-", "unit", "units")
+
+
+@lru_cache(1024)
+def folded(label: str) -> str:
+    return re.sub(r"[\W_]", "", label.lower())
 
 
 def role_of(label: str) -> str | None:
     """What a heading such as "Sample ID" or "Pos (cM)" announces: a key of `_WORDS`."""
-    match = _ROLE.fullmatch(re.sub(r"[\W_]", "", label.lower()))
+    match = _ROLE.fullmatch(folded(label))
     return match.lastgroup if match else None
 
 
@@ -64,19 +75,32 @@ class Margins:
 
 
 def find_margins(rows: Rows, options: ReadOptions) -> Margins:
+    _head_both_alleles(rows)
     finder = _Finder(rows, options)
     return finder.rotated() or finder.upright()
 
 
 def holds_calls(rows: Rows, options: ReadOptions) -> bool:
-    return _Finder(rows, options).mostly_calls(rows.preview[-1])
+    return any(map(_Finder(rows, options).mostly_calls, rows.preview[len(rows.preview) // 2 :]))
 
 
-def _used_width(row: list[str]) -> int:
-    width = len(row)
-    while width and not row[width - 1]:
-        width -= 1
-    return width
+def _head_both_alleles(rows: Rows) -> None:
+    """Mend the preview of a header that names every other column, as merged cells do, perhaps over "Allele 1"."""
+    last = rows.preview[-1]
+    for index, row in enumerate(rows.preview[:-1][:HEADER_ROWS]):
+        width, below = used_width(row) + 1, rows.preview[index + 1]
+        if width < 5 or width != max(used_width(below), used_width(last)) or row[width - 3] or not row[width - 4]:
+            continue
+        start = width - 2
+        while start > 1 and row[start - 2] and not row[start - 1]:
+            start -= 2
+        if start > width // 2 or not any(last[start + 1 :: 2]):
+            continue
+        row[start:] = [name for name in row[start:width:2] for _ in range(2)]
+        if all(_WHICH_ALLELE.fullmatch(folded(label)) for label in _sample(below[start:width])):
+            row[:start] = [upper or lower for upper, lower in zip(row[:start], below, strict=False)]
+            del rows.preview[index + 1], rows.preview_numbers[index + 1]
+        return
 
 
 def _sample(row: Sequence[str]) -> Sequence[str]:
@@ -126,13 +150,22 @@ class _Finder:
         self.declared = frozenset(plain_code(str(code)) for code in (*(options.codes or ()), *four_way))
         self.absent, self.wanted = set(options.missing), set(options.phenotype_columns)
         self.filled = [len(row) - 1 - row.count("") + (not row[0]) for row in self.preview]
-        last_rows = self.preview[-len(self.preview) // 2 :][-8:]  # well below any title or header
-        kinds = Counter(self.kind(cell) for row in last_rows for cell in _sample(row[1:]))
+        self.sizes = False  # whether the calls are lengths of fragments
+        later = [_sample(row[1:]) for row in self.preview[-len(self.preview) // 2 :]]  # well below any title or header
+        some = [cell for row in later[:: len(later) // 8 + 1] + later[-1:] for cell in row]
+        self.declared |= initials(some)
+        kinds = Counter(map(self.kind, some))
+        sizes = sum(is_size(cell.partition("/")[0]) for cell in some)
+        if sizes > 2 * (kinds.total() - kinds["missing"] - sizes - some.count("0")):
+            self.sizes = True
+            kinds = Counter(map(self.kind, some))
         self.call_kind = "number" if kinds["number"] > kinds["letter"] else "letter"
         self.codes_are_known = kinds[self.call_kind] >= kinds["other"] / 4
 
     def kind(self, cell: str) -> str:
-        return "missing" if cell in self.absent else kind_of(cell, self.declared)
+        if cell in self.absent:
+            return "missing"
+        return "number" if self.sizes and is_size(cell.partition("/")[0]) else kind_of(cell, self.declared)
 
     def mostly_calls(self, cells: Sequence[str]) -> bool:
         kinds = Counter(self.kind(cell) for cell in _sample(cells) if cell)
@@ -156,7 +189,7 @@ class _Finder:
         if not all(row[0] for row in marked) or not self.are_chromosomes([row[1] for row in marked]):
             return None
         columns = {1: "chrom"} if header[2] else {1: "chrom", 2: "position"}
-        header = header[: max(map(_used_width, self.preview[start:]))]
+        header = header[: max(map(used_width, self.preview[start:]))]
         return Margins(header, self.rows.preview_numbers[start], 0, columns, {}, rotated=True)
 
     def header_index(self) -> int | None:
@@ -186,10 +219,10 @@ class _Finder:
                 f"{self.rows.source}: found no rows of calls. A table needs a row of names, then rows of calls "
                 "separated by commas, tabs, semicolons or spaces."
             )
-        header = [""] * max(map(_used_width, body)) if index is None else self.preview[index]
+        header = [""] * max(map(used_width, body)) if index is None else self.preview[index]
         if header[0] and lacks_corner(header, body):
             header = ["", *header]
-        header = header[: _used_width(header)] or header
+        header = header[: used_width(header)] or header
 
         units_row = None
         if has_header and self.starts_with_units(header, body):
@@ -238,6 +271,8 @@ class _Finder:
     def leading_blanks(self, header: list[str], body: list[list[str]]) -> int:
         """The number of phenotypes, if the first row gives chromosomes as R/qtl or TASSEL write them."""
         row, names = body[0], _headed_names(header)
+        if 0 < names < len(row) and row[names] not in ("", "NA"):
+            return 0
         filled = (place for place, cell in enumerate(row) if cell and (place or cell != "NA"))
         # Before an empty name there may be anything, such as the row numbers that R writes.
         first = names if names < len(row) and not row[names] else 0
@@ -252,11 +287,18 @@ class _Finder:
         if place == 0 and (role or (has_header and not label)):
             return True
         if role:  # a locus may be named "sex"
-            return role == "annotation" or self.call_kind == "number" or not self.mostly_calls(cells)
+            return (
+                role == "annotation" or are_sexes(cells) or self.call_kind == "number" or not self.mostly_calls(cells)
+            )
         called = len(cells) - kinds["missing"]
         if place == 0 and called > 3 and len(set(cells)) == len(cells) and any(self.kind(c) != "number" for c in cells):
             return True
         return (self.codes_are_known or place == 0) and 4 * kinds[self.call_kind] < called
+
+
+def are_sexes(cells: Sequence[str]) -> bool:
+    """M is also the code of a heterozygote of the bases A and C."""
+    return {cell.lower() for cell in cells if kind_of(cell) != "missing"} in ({"m"}, {"f", "m"}, {"female", "m"})
 
 
 def is_text_row(name: str, options: ReadOptions) -> bool:

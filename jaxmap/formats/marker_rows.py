@@ -16,6 +16,8 @@ from jaxmap.genetics.genotypes import AB, LETTERS, MISSING, Genotypes
 
 CALL_OF_LETTER = {letter: call for call, letter in LETTERS.items()}
 NEARLY_INBRED = 5  # the generation from which lines are often scored without heterozygotes
+AS_BLANKS = str.maketrans(',;"', "   ")
+"""What a spreadsheet leaves in a file whose fields are separated by blanks."""
 
 
 class Codes(dict[str, int]):
@@ -69,7 +71,7 @@ def stated_count(value: str, name: str, path: Path) -> int:
     return int(value)
 
 
-def check_count(stated: int | None, found: int, what: str, header: str, path: Path) -> None:
+def check_count(stated: int | None, found: int, what: str, header: str, path: object) -> None:
     if stated is not None and stated != found:
         raise InputError(
             f"{path}: {header} says {stated} {what}, but the file has {found}. "

@@ -79,12 +79,12 @@ def markers_in_columns(signs: Signs, source: str) -> tuple[bool, list[str]]:
     raise _either_way(signs, signs.reasons(1), signs.reasons(-1), source)
 
 
-def check_positions(signs: Signs, in_columns: bool, source: str) -> None:
-    """Refuse the layout that positions imply if it is in doubt, since a trait too may be named "position" or "cm"."""
+def check_implied(signs: Signs, in_columns: bool, reason: str, source: str) -> None:
+    """Refuse the layout that positions or a lab's headings imply if it is in doubt: a trait too may be named "cm"."""
     side = 1 if in_columns else -1
     denied_by_calls = signs.likeness.clear and signs.likeness.side != side
     if denied_by_calls or -side * signs.lead >= _STRONG:
-        implied, denied = ["what seem to be positions; name a trait with --phenotype-columns"], signs.reasons(-side)
+        implied, denied = [reason], signs.reasons(-side)
         raise _either_way(signs, *((implied, denied) if in_columns else (denied, implied)), source)
 
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from statistics import median_low
 
 from jaxmap.errors import InputError
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # each may occur inside the cells of those before it
 _PREVIEW_LINES, _PREVIEW_CHARACTERS, _FEWEST_LINES = 60, 2**20, 12
+_REPORT = re.compile(r"\[Header\]|KBiosciences|LGC.Genomics|MasterPlate|AlleleY", re.I)
+_SECTION = re.compile(r'[\s,;|"]*(\[Data\]|Data|Statistics|SNPs|DNA|Scaling)[\s,;|"]*', re.I)
+_CALLS_SECTION = re.compile(r'[\s,;|"]*((\[Data\]|Data)[\s,;|"]*$|DNA ?\\ ?Assay)', re.I)
 
 
 class Rows:
@@ -18,16 +22,19 @@ class Rows:
 
     def __init__(self, lines: Iterable[str], source: str, separator: str | None = None) -> None:
         self.source = source
-        rest = _records(lines, source)
-        first: list[tuple[int, str]] = []
-        size = 0
-        for number, line in rest:
-            first.append((number, line))
-            size += len(line)
-            if len(first) >= (_FEWEST_LINES if size > _PREVIEW_CHARACTERS else _PREVIEW_LINES):
-                break
+        rest: Iterator[tuple[int, str]] = _records(lines, source)
+        first = _first_lines(rest)
+        self.preamble = ""
+        """The start of a report in sections, as GenomeStudio and KASP write, of which the rows are only the calls."""
+        if any(_SECTION.fullmatch(line) for _, line in first) and _REPORT.search(
+            "".join(line[:99] for _, line in first)
+        ):
+            self.preamble = "\n".join(line[:99] for _, line in first)
+            rest = dropwhile(lambda record: not _CALLS_SECTION.match(record[1]), chain(first, rest))
+            first = [record for record in _first_lines(rest) if not _SECTION.fullmatch(record[1])]
         if not first:
-            raise InputError(f"{source}: is empty. Save or export the table again.")
+            cause = "the report ends before its calls" if self.preamble else "is empty"
+            raise InputError(f"{source}: {cause}. Save or export the table again.")
         self.separator = separator or _separator([line for _, line in first[-20:]])
         self.preview = [self.fields(line, number) for number, line in first]
         self.preview_numbers = [number for number, _ in first]
@@ -50,6 +57,27 @@ class Rows:
         except csv.Error:
             raise InputError(f"{self.source}: row {number} has a misplaced quotation mark. Remove it.") from None
         return list(map(str.strip, fields))
+
+
+def _first_lines(records: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Less the hundreds of lines of settings that Axiom's programs write above the header."""
+    first: list[tuple[int, str]] = []
+    size = 0
+    for number, line in records:
+        if len(first) < 4 and line.lstrip('"').startswith(("##", "#%")):
+            continue
+        first.append((number, line))
+        size += len(line)
+        if len(first) >= (_FEWEST_LINES if size > _PREVIEW_CHARACTERS else _PREVIEW_LINES):
+            break
+    return first
+
+
+def used_width(row: list[str]) -> int:
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
 
 
 def lacks_corner(header: list[str], body: list[list[str]]) -> bool:

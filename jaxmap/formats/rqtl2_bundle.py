@@ -6,16 +6,19 @@ import csv
 import io
 import json
 import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
-from itertools import dropwhile
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jaxmap.errors import InputError
 from jaxmap.formats import limits, text
+from jaxmap.formats.marker_rows import check_count
 
 MAX_CONTROL_CHARACTERS = 2**20
+_STATED_SIZE = re.compile(r"^\s*(nrow|ncol)\s*(\d{1,18})")
 
 
 def control_files(archive: zipfile.ZipFile) -> list[str]:
@@ -45,8 +48,10 @@ class Bundle:
         return list(map(str, values))
 
     def pairs(self, key: str) -> dict[str, str]:
-        """A setting that maps names to values."""
+        """A setting that maps names to values. Of several covariates, the first counts."""
         value = self.settings.get(key) or {}
+        if isinstance(value, dict) and isinstance(value.get("covar"), list) and value["covar"]:
+            value = value | {"covar": value["covar"][0]}
         if not isinstance(value, dict) or not all(isinstance(item, str) for item in value.values()):
             raise InputError(f"{self.path}: {key} must be pairs of the form 'name: value'. Correct the control file.")
         return value
@@ -62,10 +67,12 @@ class Bundle:
         comment, separator = self.setting("comment.char", "#") or "#", self.setting("sep", ",").replace("\\t", "\t")
         if len(separator) != 1 or separator in '"\r\n':
             raise InputError(f"{self.path}: sep is {separator[:30]!r}. Give the one character that separates columns.")
-        lines = dropwhile(lambda line: line.startswith(comment), self._lines(name))
-        width = None
+        lines, width, count = self._lines(name), None, -1
+        stated: dict[str, str] = {}
+        while (line := next(lines, "")).startswith(comment):
+            stated |= dict(_STATED_SIZE.findall(line[len(comment) :]))
         try:
-            for row in csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "):
+            for row in csv.reader(chain([line], lines), delimiter=separator, skipinitialspace=separator != " "):
                 if not any(map(str.strip, row)):
                     continue
                 while width is None and not row[-1].strip():
@@ -81,11 +88,14 @@ class Bundle:
                         f"{self.place(name)}: the row {row[0][:30]!r} has {len(row)} columns and the header {width}. "
                         "Make them agree, with one header row."
                     )
+                count += 1
                 yield row[:width]
         except csv.Error as error:
             raise InputError(f"{self.place(name)}: {error}. Check its quotation marks.") from None
         if width is None:
             raise InputError(f"{self.place(name)}: is empty. Fill it, or take it out of the control file.")
+        for key, found, what in (("nrow", count, "rows"), ("ncol", width, "columns")):
+            check_count(int(stated.get(key, found)), found, what, f"{comment} {key}", self.place(name))
 
     def _zipped_control(self) -> str:
         try:
@@ -145,8 +155,9 @@ class Bundle:
         member = posixpath.normpath(posixpath.join(self._folder, name))
         try:
             with zipfile.ZipFile(self.path) as archive, archive.open(member) as stream:
-                assert isinstance(stream, zipfile.ZipExtFile)
-                yield from io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]))
+                yield from text.lines_of(stream, self.place(name))
+        except InputError:
+            raise
         except KeyError:
             raise InputError(f"{self.path}: {name[:200]!r} is not in the zip file. Add it.") from None
         except UnicodeError:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -10,13 +11,14 @@ import numpy as np
 
 from jaxmap.errors import InputError
 from jaxmap.formats import limits, text
-from jaxmap.formats.cells import BLOCK_CELLS, CellCollector, Cells
+from jaxmap.formats.cells import BLOCK_CELLS, CellCollector, Cells, number, plain_code
 from jaxmap.formats.codes import kind_of
-from jaxmap.formats.margins import NAME_ROLES, Margins, is_text_row, role_of
+from jaxmap.formats.margins import NAME_ROLES, UNUSED, Margins, are_sexes, is_text_row, role_of
 from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.rows import Rows
 from jaxmap.runtime.spreadsheet import unguarded
 
+_LONGEST_LEGEND, _LONGEST_REMARK = 100, 1000  # rows; characters
 _LABELLED_ROWS = 12  # positions head a table; further down, a row named "pos" is a marker or an individual
 
 
@@ -30,6 +32,7 @@ class Side:
     names: list[str] | None = None
     facts: list[tuple[str, list[str]]] = field(default_factory=list)
     """Labelled text, with one entry for each."""
+    notes: list[str] = field(default_factory=list)
 
     @property
     def labels(self) -> list[str]:
@@ -41,6 +44,9 @@ class Side:
     def as_individuals(self, source: str) -> np.ndarray:
         return text.sample_names(self._plain_names(""), source, self.unit, self.places)
 
+    def fact(self, label: str) -> list[str] | None:
+        return next((values for given, values in self.facts if given == label), None)
+
     def as_markers(self, source: str) -> np.ndarray:
         return text.unique_names(self._plain_names("m"), "marker", source, self.unit, self.places)
 
@@ -50,10 +56,11 @@ class Side:
         return map(unguarded, self.names) if "'" in "".join(self.names) else self.names
 
 
-def scan(rows: Rows, margins: Margins, options: ReadOptions) -> tuple[Cells, Side, Side]:
-    """The calls, their rows and their columns."""
+def scan(rows: Rows, margins: Margins, options: ReadOptions, only_calls: bool = False) -> tuple[Cells, Side, Side]:
+    """The calls, their rows and their columns. With `only_calls`, no row is taken for a trait."""
     cutter, source = _Cutter(rows, margins), rows.source
-    texts: dict[int, list[str]] = {place: [] for place in cutter.text_places}
+    texts: dict[int, list[str]] = {p: [] for p in cutter.text_places if margins.text_columns.get(p) != UNUSED}
+    kept = [(cutter.text_places.index(place), column) for place, column in texts.items()]
     down = Side("row", names=None if margins.names is None else texts[margins.names])
     across = Side("column", [place + 1 for place in cutter.call_places])
     if margins.has_header and not margins.rotated:
@@ -62,15 +69,26 @@ def scan(rows: Rows, margins: Margins, options: ReadOptions) -> tuple[Cells, Sid
     collector = CellCollector(width, lambda row, column: f"{source}, {down.describe(row)}, {across.describe(column)}")
     name_at = None if margins.names is None else cutter.text_places.index(margins.names)
     block: list[str] = []
+    first: list[str] = []
 
     def flush() -> None:
+        """Rows of traits follow the calls, so only a block's last rows are held against the table's first."""
+        first[:] = first or block[:1]
+        traits = []
+        while block and not only_calls and _is_trait(block[-1], first[0], rows.separator):
+            label = " ".join(filter(None, [column.pop() for column in texts.values()]))
+            values = [cell.strip() for cell in block.pop().split(rows.separator)]
+            traits.append((label or f"row {down.places[-1]}", values))
+            down.places.pop()
+        across.facts += reversed(traits)
         if block:
             shorter, longer = sorted((len(down.places), width))  # the layout is not yet known
             limits.check_size(shorter, longer, source)
             collector.add_text(block, rows.separator)
             block.clear()
 
-    for row, line in rows:
+    below: list[int] = []
+    for row, line in _without_legend(rows, margins, below):
         if row < margins.first_row or (line[0] == "#" and line.count(rows.separator) < len(margins.header) // 2):
             continue
         *parts, calls = cutter.cut(line, row)
@@ -85,15 +103,19 @@ def scan(rows: Rows, margins: Margins, options: ReadOptions) -> tuple[Cells, Sid
             continue
         down.places.append(row)
         block.append(calls)
-        for column, part in zip(texts.values(), parts, strict=True):
-            column.append(part)
+        for index, column in kept:
+            column.append(parts[index])
         if len(block) * width >= BLOCK_CELLS:
             flush()
     flush()
+    if below:
+        down.notes.append(f"Left out the text below the table, from row {below[0]}.")
     if not down.places:
         raise InputError(f"{source}: found no rows of calls below the names. Save or export the table again.")
 
     for place, label in margins.text_columns.items():
+        if label == UNUSED:
+            continue
         if label:
             down.facts.append((label, texts[place]))
         elif any(texts[place]):
@@ -102,6 +124,38 @@ def scan(rows: Rows, margins: Margins, options: ReadOptions) -> tuple[Cells, Sid
         across.facts.remove(ids)
         across.names = ids[1]
     return collector.finish(), down, across
+
+
+def _without_legend(rows: Rows, margins: Margins, legend: list[int]) -> Iterator[tuple[int, str]]:
+    """The lines, less any that follow an empty row and end the table without a call. `legend` gets their numbers."""
+    held: list[tuple[int, str]] = []
+    last = 0
+    for row, line in rows:
+        is_apart = (held or row > last + 1 > margins.first_row) and len(held) < _LONGEST_LEGEND
+        if is_apart and len(line.strip(" \t,;|")) < _LONGEST_REMARK:
+            words = list(filter(None, rows.fields(line, row)))
+            if 2 * len(words) <= len(margins.header) and all(kind_of(word) == "other" for word in words[2:]):
+                held.append((row, line))
+                continue
+        if held:
+            yield from held
+            held.clear()
+        last = row
+        yield row, line
+    legend += [row for row, _ in held]
+
+
+def _is_trait(cells: str, first: str, separator: str) -> bool:
+    """Whether a row holds measurements, in a table whose first row holds calls."""
+    row, calls = (Counter(map(_kind, line.split(separator, 100)[:100])) for line in (cells, first))
+    measured = row["measure"] + (row["number"] if calls["letter"] > calls["number"] else 0)
+    has_calls = 4 * calls["measure"] < calls["letter"] + calls["number"]
+    return has_calls and measured > max(2, 0.7 * (row.total() - row["missing"]))
+
+
+def _kind(cell: str) -> str:
+    kind = kind_of(cell)
+    return "measure" if kind == "other" and number(plain_code(cell)) is not None else kind
 
 
 class _Cutter:
@@ -166,4 +220,5 @@ def _is_fact(name: str, cells: str, rows: Rows, options: ReadOptions) -> bool:
     """A row headed "chr" or "sex" holds no calls, unless it plainly does."""
     if not is_text_row(name, options) and role_of(name) != "phenotype":
         return False
-    return not {kind_of(cell) for cell in cells.split(rows.separator, 50)[:50]} <= {"letter", "missing"}
+    some = cells.split(rows.separator, 50)[:50]
+    return are_sexes(some) or not set(map(kind_of, some)) <= {"letter", "missing"}

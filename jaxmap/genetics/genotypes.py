@@ -61,6 +61,8 @@ class Genotypes:
     """What the reader decided or recoded, for the user to see."""
     source: str = "the genotypes"
     """How messages name the input."""
+    pedigree: pd.DataFrame | None = None
+    """As the source lists it, parents included: `id`, `mother`, `father` and `sex` as text, empty where unknown."""
 
     @property
     def missing(self) -> np.ndarray:

@@ -26,10 +26,12 @@ FILES = {
     "onemap": "data type f2 intercross\n4 2 1 1 1\ni1 i2 i3 i4\n*m1 A.H.B a ab b -\n*m2 A.H.B b b ab a\n"
     "*CHROM 1 -\n*POS 1e+05 -\n*height 1 2 - 4\n",
     "hapmap": f"{FIXED}\ti1\ti2\ti3\ti4\nm1\tG/A\t1\t5{BLANK}\tGG\tAG\tAA\t--\nm2\t+/-\t1\t9{BLANK}\t-\t-\t0\t+\n",
+    "icimapping": "!** General **\n7 !type\n1\n2\n2\n4 !size\n!** Types **\nm1 2 1\n 0 -1\nm2 B bb H 2\nm1 1\nm2 0\n",
     "vcf": "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ti1\ti2\ti3\ti4\n"
     "1\t5\tm1\tA\tC\t.\t.\t.\tGT:AD\t0/0:3,0\t0/1:1,1\t1/1:0,2\t./.\n"
     "1\t9\tm2\tA\tC,G\t.\t.\t.\tGT:PL\t1/1:9,9,0,9,9,9\t1/1\t0/1\t0/0\n",
 }
+UNNAMED = {"mapmaker", "icimapping"}
 RQTL2 = {
     "a.yaml": "crosstype: f2\ngeno: [one.csv, two.csv]\ngeno_transposed: true\ngenotypes: {N: 1, on: 2, 0: 3}\n"
     "gmap: map.csv\npmap: map.csv\nx_chr: 20\ncovar: covar.csv\nsex: {covar: s, F: female, M: male}\n"
@@ -76,7 +78,7 @@ def test_each_format_however_it_is_saved(tmp_path, format, change):
     genotypes = jaxmap.read(saved(tmp_path, change(FILES[format])))
     assert letters(genotypes) == ["AHB-", "BBHA"]
     assert list(genotypes.markers) == ["m1", "m2"]
-    assert format == "mapmaker" or list(genotypes.individuals) == ["i1", "i2", "i3", "i4"]
+    assert format in UNNAMED or list(genotypes.individuals) == ["i1", "i2", "i3", "i4"]
     assert genotypes.cross == (None if format in ("vcf", "hapmap") else "f2")
 
 
@@ -96,7 +98,7 @@ def test_traits_and_positions(tmp_path):
     assert list(onemap.phenotypes.height) == ["1", "2", "", "4"]
 
 
-@pytest.mark.parametrize("format", sorted(FILES.keys() - {"mapmaker"}))
+@pytest.mark.parametrize("format", sorted(FILES.keys() - UNNAMED))
 def test_parents_orient_the_calls(tmp_path, format):
     assert letters(jaxmap.read(saved(tmp_path, FILES[format]), parents=("i1", "i4"))) == ["HB", "AH"]
 
@@ -124,6 +126,46 @@ def test_joinmap_outbred_codes_old_and_new(tmp_path):
     assert genotypes.calls.T.tolist() == [[AC, AD, BC, BD], [AD | BC, AD | BC | BD, 0, AC]]
 
 
+def test_stacks_founder_types_in_a_loc_file_are_ignored(tmp_path):
+    assert letters(jaxmap.read(saved(tmp_path, FILES["joinmap"].replace("m2 ", "m2\t<aaxbb>\t")))) == ["AHB-", "BBHA"]
+
+
+def test_carthagene_aliases(tmp_path):
+    genotypes = jaxmap.read(saved(tmp_path, "data type f2 backcross\n4 1 0 0 0=A 1=H\n*m1 01-1\n"))
+    assert (letters(genotypes), genotypes.cross) == (["AH-H"], "bc")
+
+
+@pytest.mark.parametrize(("counts", "trait"), [("3\t2", ""), ("3 2 1", "*height 1.5,-,2\n")])
+@pytest.mark.parametrize(
+    "change",
+    [
+        str,
+        str.upper,
+        lambda text: text.replace("\t", ";"),
+        lambda text: "Cross 7\r\n" + text.replace("\n", " \r\n\r\n"),
+    ],
+)
+def test_onemaps_older_layout(tmp_path, counts, trait, change):
+    genotypes = jaxmap.read(saved(tmp_path, change(f"{counts}\n*7 D1.10\ta,ab,-\n*9 A.2 a, ac, bc\n{trait}")))
+    assert (genotypes.cross, list(genotypes.markers), list(genotypes.segregation)) == (
+        "cp",
+        ["7", "9"],
+        ["lmxll", "efxeg"],
+    )
+    assert genotypes.calls.T.tolist() == [[AC | AD, BC | BD, 0], [AC, AD, BD]]
+    assert (genotypes.phenotypes is None) == (not trait)
+
+
+def test_icimapping_for_a_scan(tmp_path):
+    text = "1 !mapping\n4\n1\n2\n2\n1\n3\n1\nCh1 2\nm1 1 0\nm2 1 0.125\nm1 2 0 12\nm2 10 -1 2\nyield 1.5 -100\n 2\n"
+    genotypes = jaxmap.read(saved(tmp_path, text))
+    assert (letters(genotypes), genotypes.cross) == (["ABD", "C-A"], "ril")
+    assert genotypes.positions.to_dict("list") == {"chrom": ["1", "1"], "cM": [0, 12.5]}
+    assert genotypes.phenotypes.to_dict("list") == {"yield": ["1.5", "", "2"]}
+    with pytest.raises(InputError, match="says 2 whole markers, but the file has 1"):
+        jaxmap.read(saved(tmp_path, text.partition(" -1 2")[0]))
+
+
 def test_onemap_null_alleles_are_calls(tmp_path):
     text = "data type outcross\n3 3 0 0 0\nx y z\n*m1 B2.6 a ab b\n*m2 C.8 a o -\n*m3 D2.17 ab a a\n"
     calls = jaxmap.read(saved(tmp_path, text)).calls.T.tolist()
@@ -144,8 +186,8 @@ def test_onemap_null_alleles_are_calls(tmp_path):
         ("mapmaker", "f2 intercross", "f9", "data type is 'f9'"),
         ("onemap", "m2 A.H.B", "m2 B3.7", "has the type 'B3.7'"),
         ("onemap", "1e+05", "1.5", "'1.5' is not a whole number"),
-        ("hapmap", "\tAG", "\t2", "line 2, column 13: '2'"),
-        ("hapmap", "\tAG", "", "line 2: has 14 columns"),
+        ("hapmap", "\tAG", "\t2", r"row 2 \(m1\), column 13 \(i2\): the code '2'"),
+        ("hapmap", "\tAG", "", r"row 2 \(m1\) has 14 cells"),
     ],
 )
 def test_faults_are_named(tmp_path, format, old, new, cause):
@@ -160,6 +202,16 @@ def test_rqtl2(tmp_path, zipped):
     assert genotypes.positions[["chrom", "cM", "bp"]].to_numpy().tolist() == [["1", 0, 0], ["X", 1.5, 1_500_000]]
     assert list(genotypes.phenotypes.sex) == ["female", "male", "", ""]
     assert list(genotypes.phenotypes.pgm) == ["0", "1", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("stated", "cause"), [("# nrow 2", "nrow says 2 rows.* 1"), ("#ncol 6", "ncol says 6 columns")]
+)
+def test_an_rqtl2_table_shorter_than_it_says_is_refused(tmp_path, stated, cause):
+    whole = RQTL2 | {"one.csv": "# nrow 1\n# ncol 5\n" + RQTL2["one.csv"]}
+    assert len(jaxmap.read(bundle(tmp_path, whole, False)).markers) == 2
+    with pytest.raises(InputError, match=f"one.csv.*{cause}"):
+        jaxmap.read(bundle(tmp_path, RQTL2 | {"one.csv": f"{stated}\n" + RQTL2["one.csv"]}, False))
 
 
 def test_rqtl2_in_json_with_two_states(tmp_path):

@@ -192,7 +192,7 @@ def test_an_empty_name_is_not_taken_for_rqtl(read, codes):
         ('id,m1,m2\n"i1,A,B\ni2,A,B\n', "row 2 is never closed"),
         ("id,m1,m2\ni1,-,-\ni2,-,-\n", "every call is missing"),
         ("id,m1,m2\ni1,0,4\ni2,3,2\n", "polyploid"),
-        ("id,m1,m2\ni1,SS,SB\ni2,SB,SS\n", "'SS' is unknown.*--codes"),
+        ("id,m1,m2\ni1,red,pink\ni2,pink,red\n", "'red' is unknown.*--codes"),
         ("id,m1,m2\ni1,ll,nn\ni2,lm,np\ni3,hk,np\n", r"row 4 \(i3\), column 2 \(m1\): 'hk' cannot occur"),
         ("id,m1,m2\nMüller,A,B\n".encode("cp1252"), "UTF-8"),
         (gzip.compress(b"id,m1,m2\ni1,A,B\n")[:-6], "cut short"),
@@ -363,6 +363,11 @@ def test_a_nameless_row_of_calls_is_not_taken_for_units(read):
     rows[1][:2] = "", ""
     with pytest.raises(InputError, match="row 2 has no name"):
         read(rows)
+
+
+def test_a_first_row_with_a_name_is_not_one_of_chromosomes(read):
+    comments = ["notes", "", "lodged", *[""] * 7]
+    assert_clean(read([[comment, *row[1:], row[0]] for comment, row in zip(comments, grid(), strict=True)]))
 
 
 def test_extra_text_columns_of_an_rqtl_file(read):

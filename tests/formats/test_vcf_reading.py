@@ -1,4 +1,5 @@
 import gzip
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +67,88 @@ def test_a_mixed_file_loses_no_evidence(read, monkeypatch, lines_with_depths, bl
     likelihoods = genotypes.likelihoods if genotypes.reads is None else likelihoods_from_reads(genotypes.reads)
     np.testing.assert_allclose(likelihoods[0, :3], [[1, 0.5, 0], [0, 0, 1], [1, 0.25, 0]], atol=0.02)
     np.testing.assert_allclose(likelihoods[1, :3], [[0, 1, 0], [1, 1, 1], [0.04, 1, 0.04]], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("C GT:PL 0:0,10 1:10,0 0:0,0", [[1, 0, 0.1], [0.1, 0, 1], [1, 1, 1]]),
+        ("C PL 0,10 10,0 0,0", [[1, 0, 0.1], [0.1, 0, 1], [1, 1, 1]]),
+        ("C GL 0,-1,-inf -1.0000000000e+00,0,-2 nan,nan,nan", [[1, 0.1, 0], [0.1, 1, 0.01], [1, 1, 1]]),
+        ("C GT:DS:GP 0|0:0.6:0.5,0.4,0.1 0|1:1:0,1,0 ./.", [[1, 0.8, 0.2], [0, 1, 0], [1, 1, 1]]),
+        ("C GP 0,10,20 30,0,30 .", [[1, 0.1, 0.01], [0.001, 1, 0.001], [1, 1, 1]]),
+        ("C DS 0.2 1.5 .", [[1, 0.25, 0], [0, 1, 1], [1, 1, 1]]),
+        ("C,G LAA:LPL 2:0,10,20 2:20,10,0 .:0", [[1, 0.1, 0.01], [0.01, 0.1, 1], [1, 1, 1]]),
+    ],
+)
+def test_other_spellings_of_likelihoods(read, line, expected):
+    genotypes = read(line)
+    np.testing.assert_allclose(genotypes.likelihoods[:, 0], expected, atol=1e-3)
+    assert genotypes.missing[:, 0].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "T GT:DP:CATG 0/0:3:0,3,0,0 1/0:9:0,4,5,0 1/1:1:0,0,1,0 ./.:0:0,0,0,0",
+        "C GT:LAA:LAD 0/0:.:3 0/1:1:4,5 1/1:1:0,1 ./.",
+        "C,G GT:LAA:LAD 0/0:.:3 0/2:2:4,5 2/2:2:0,1 ./.",
+        "C GT:AD:FT 0/0:3,0:PASS 0/1:4,5:. 1/1:0,1 0/1:2,2:LowGQ;q10",
+    ],
+)
+def test_other_spellings_of_depths(read, line):
+    genotypes = read(line)
+    assert genotypes.reads[:, 0].tolist() == [[3, 0], [4, 5], [0, 1], [0, 0]]
+    assert genotypes.calls[:, 0].tolist() == [AA, AB, BB, MISSING]
+
+
+@pytest.mark.parametrize(
+    "line", ["C GT:FT 0/0:PASS 0/1:. 1/1:LowGQ", "C GT:DP 0/0:10 0/1:. 0/0:0", "C GT |0|0 /0/1 /./."]
+)
+def test_what_makes_a_bare_call_missing(read, line):
+    assert read(line).calls[:, 0].tolist() == [AA, AB, MISSING]
+
+
+def test_haploid_likelihoods_among_reads_become_reads_of_one_allele(read):
+    assert read("C PL 0,3 9,0", *["C AD 2,0 1,1"] * 2).reads[:, 0].tolist() == [[1, 0], [0, 3]]
+
+
+def test_depths_that_contradict_the_calls_throughout_are_refused(read):
+    right, swapped = "C GT:AD 0/0:9,0 1/1:0,9 0/1:5,4", "C GT:AD 0/0:0,9 1/1:9,0 0/1:5,4"
+    assert len(read(*[right] * 20, swapped).markers) == 21
+    with pytest.raises(InputError, match="AD contradicts GT in 20 of the 40"):
+        read(*[right, swapped] * 10)
+
+
+def test_formats_that_change_from_line_to_line(read):
+    genotypes = read("C GT:DP:AD 0/0:3:3,0 0/1", "C,G AD 0,0,4 2,0,2", "C GT:AD:XY 1/1:0,1:a,b 0/1:1,1")
+    assert genotypes.calls.tolist() == [[AA, BB, BB], [AB, AB, AB]]
+    assert genotypes.reads[0].tolist() == [[3, 0], [0, 4], [0, 1]]
+
+
+def test_bgzf_cut_between_two_blocks_is_refused(tmp_path):
+    from cyvcf2 import VCF, Writer
+
+    write_vcf(jaxmap.simulate("f2", 100, 400, depth=3).genotypes, tmp_path / "a.vcf")
+    reader = VCF(str(tmp_path / "a.vcf"))
+    writer = Writer(str(path := tmp_path / "a.vcf.gz"), reader, mode="wz")
+    for record in reader:
+        writer.write_record(record)
+    writer.close()
+    assert len(jaxmap.read(path).markers) == 400
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(b"\x1f\x8b\x08\x04", 0, -28)])
+    with pytest.raises(InputError, match="truncated"):
+        jaxmap.read(path)
+
+
+def test_only_bcf_needs_cyvcf2(read, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cyvcf2", None)
+    monkeypatch.setitem(sys.modules, "cyvcf2.cyvcf2", None)
+    assert read("C GT:AD 0/1:1,2").reads.tolist() == [[[1, 2]]]
+    (tmp_path / "a.bcf").write_bytes(gzip.compress(b"BCF\x02\x02"))
+    with pytest.raises(InputError, match=r"Windows.*bcftools"):
+        jaxmap.read(tmp_path / "a.bcf")
 
 
 def test_reads_are_recovered_from_their_likelihoods():
@@ -144,6 +227,8 @@ def test_dropped_sites_have_reasons(read, tmp_path):
     [
         ("C GT 0/0/1/1 0/0 0/0", {}, "line 4: .*Polyploids"),
         ("C GT 0/x 0/0 0/0", {}, "line 4: .*does not fit"),
+        ("C AD 1,1 1,x 0,0", {}, "line 4: .*does not fit"),
+        ("C GT 0/0:7 0/0 0/0", {}, "line 4: .*does not fit"),
         ("C GT 0/2 0/0 0/0", {}, "line 4: .*do not list"),
         ("C GT 0/0 0/0", {}, "line 4: has 11 "),
         ("C GT 0/0 0/0 0/0 0/0", {}, "line 4: has 13 "),
@@ -152,7 +237,7 @@ def test_dropped_sites_have_reasons(read, tmp_path):
         ("C GT 0/0 0/0 0/0", {"parents": ("s0", "s1,s2")}, "no offspring"),
     ],
 )
-def test_faults_are_named_and_htslib_is_silent(read, capfd, line, options, cause):
+def test_faults_are_named_and_nothing_is_printed(read, capfd, line, options, cause):
     with pytest.raises(InputError, match=cause):
         read("C GT:XY 0/0:1 0/1 1/1", line, **options)
     assert capfd.readouterr().err == ""
@@ -188,11 +273,16 @@ def test_write_then_read(tmp_path, packing):
         jaxmap.read(path)
 
 
-def test_chromosome_and_position_zero_are_no_position(tmp_path):
+def test_zeros_and_dots_are_no_position(tmp_path):
     rows = [
         "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b",
         "0 0 x A C . . . GT 0/0 0/1",
         "0 7 y A C . . . GT 0/1 0/0",
+        "tag . . A C . . . GT 0/1 0/0",
     ]
     (tmp_path / "a.vcf").write_text("\n".join(rows).replace(" ", "\t") + "\n")
-    assert jaxmap.read(tmp_path / "a.vcf").positions.isna().to_numpy().tolist() == [[True, True], [False, False]]
+    assert jaxmap.read(tmp_path / "a.vcf").positions.isna().to_numpy().tolist() == [
+        [True, True],
+        [False, False],
+        [False, True],
+    ]

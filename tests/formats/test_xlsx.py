@@ -27,6 +27,20 @@ def test_the_only_sheet_of_calls_is_read(tmp_path):
     assert genotypes.individuals.tolist() == ["101", "1e5", "NA"]
 
 
+def test_a_legend_below_the_table_is_left_out(tmp_path):
+    genotypes = jaxmap.read(saved(tmp_path / "cross.xlsx", Calls=[*TABLE, [], ["0 = Alder"], ["2", "Birch"]]))
+    assert genotypes.calls.tolist() == CALLS
+    assert "below the table, from row 8" in " ".join(genotypes.notes)
+
+
+def test_icimappings_sheets(tmp_path):
+    settings = [[7, "!type"], [1], [2, "Marker space"], [2], [3]]
+    sheets = {"Genotype": [["m 1", 2, 1, 0], ["m2", -1, 0, 2]], "Anchor": [["m 1", 4], ["m2", 0]]}
+    genotypes = jaxmap.read(saved(tmp_path / "cross.xlsx", GeneralInfo=settings, **sheets))
+    assert (genotypes.cross, genotypes.calls.T.tolist()) == ("f2", [[AA, AB, BB], [MISSING, BB, AA]])
+    assert (genotypes.markers[0], genotypes.positions.chrom[0]) == ("m 1", "4")
+
+
 def test_several_sheets_need_a_choice(tmp_path):
     path = saved(tmp_path / "cross.xlsx", First=TABLE[:-1], Second=TABLE)
     with pytest.raises(InputError, match=r"First, Second.*--sheet"):

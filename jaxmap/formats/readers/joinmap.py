@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmap.errors import InputError
-from jaxmap.formats import text
+from jaxmap.formats import limits, text
 from jaxmap.formats.marker_rows import (
     CALL_OF_LETTER,
     Codes,
@@ -24,8 +24,9 @@ from jaxmap.genetics.genotypes import MISSING, OUTBRED_CALLS, Genotypes
 
 _SETTING = re.compile(r"\b(name|popt|nloc|nind)\s*=\s*(\S*)", re.I)
 _TRAILER = re.compile(r"individual\s+names\s*:?", re.I)
-_ATTRIBUTE = re.compile(r"<(\w{0,9})>|\{[01-]{1,2}\}|\([a-z,+ -]{1,40}\)", re.I)
+_ATTRIBUTE = re.compile(r"<([\w-]{0,9})>|\{[01-]{1,2}\}|\([a-z,+ -]{1,40}\)", re.I)
 _OLD_TYPES = {"abxac": ("efxeg", "efg"), "abxab": ("hkxhk", "hk"), "abxaa": ("lmxll", "lm"), "aaxab": ("nnxnp", "np")}
+_FOUNDERS = re.compile(r"[a-d-]{2}x[a-d-]{2}")  # Stacks writes their calls where JoinMap wants no type
 _CROSSES = {"BC1": "bc", "F2": "f2", "DH": "dh", "DH1": "dh", "HAP": "hap", "HAP1": "hap", "CP": "cp", "DH2": None}
 
 Locus = tuple[int, str, str, list[str]]
@@ -46,6 +47,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
     codes = _outbred_codes(options) if population == "CP" else {"": _inbred_codes(options)}
     markers = MarkerRows(path)
     for line, name, stated, cells in _loci(body, count, codes.get("")):
+        stated = "" if population != "CP" and _FOUNDERS.fullmatch(stated) else stated
         if stated not in codes:
             expected = f"one of <{'> <'.join(OUTBRED_CALLS)}>" if population == "CP" else "none, unless popt = CP"
             raise InputError(
@@ -67,7 +69,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
 def _sections(path: Path) -> tuple[dict[str, str], list[tuple[int, str]], list[str]]:
     settings: dict[str, str] = {}
     body: list[tuple[int, str]] = []
-    lines = content(text.lines(path), ";")
+    lines = content(text.lines(path, 2 * limits.MAX_INDIVIDUALS), ";")
     for number, line in lines:
         if _SETTING.match(line):
             if "popt" in settings and "nloc" in settings and "nind" in settings and body:

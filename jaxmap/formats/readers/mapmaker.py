@@ -11,6 +11,7 @@ from pathlib import Path
 from jaxmap.errors import InputError
 from jaxmap.formats import text
 from jaxmap.formats.marker_rows import (
+    AS_BLANKS,
     CALL_OF_LETTER,
     Codes,
     MarkerRows,
@@ -79,11 +80,19 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
     )
 
 
-def sections(path: Path) -> tuple[str, list[str], Iterator[Record]]:
-    """The cross, the lines between it and the first `*`, and what each `*` starts."""
-    lines = content(_COMMENT.sub("", line) if "#" in line else line for line in text.lines(path))
-    stated = next(
-        (" ".join(match[1].lower().split()[:2]) for _, line in lines if (match := _DATA_TYPE.match(line))), ""
+def sections(path: Path, older: bool = False) -> tuple[str, list[str], Iterator[Record]]:
+    """The cross, the lines between it and the first `*`, and what each `*` starts.
+
+    OneMap's `older` layout states no cross, and has commas between its calls.
+    """
+    given = (line.translate(AS_BLANKS) for line in text.lines(path)) if older else text.lines(path)
+    lines = content(_COMMENT.sub("", line) if "#" in line else line for line in given)
+    stated = (
+        "outcross"
+        if older
+        else next(
+            (" ".join(match[1].lower().split()[:2]) for _, line in lines if (match := _DATA_TYPE.match(line))), ""
+        )
     )
     if stated not in _CROSSES:
         raise InputError(
@@ -124,10 +133,10 @@ def trait_values(records: list[Record], count: int, path: Path) -> dict[str, lis
 
 
 def _codes(clauses: str, options: ReadOptions, path: Path) -> Codes:
-    flags, *symbols = re.split("symbols", clauses, maxsplit=1, flags=re.I)
-    keeps_case = "case" in flags.lower()
+    """CarthaGene lists its aliases without the word `symbols`."""
+    keeps_case = "case" in clauses.lower()
     calls = dict(CALL_OF_LETTER)
-    for symbol, standard in re.findall(r"(\S)\s*=\s*(\S)", "".join(symbols)):
+    for symbol, standard in re.findall(r"(\S)\s*=\s*(\S)", clauses):
         if standard.upper() not in CALL_OF_LETTER:
             raise InputError(
                 f"{path}: the symbol {symbol}={standard} must stand for one of {' '.join(CALL_OF_LETTER)}."

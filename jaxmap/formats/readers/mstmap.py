@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmap.errors import InputError
-from jaxmap.formats import text
+from jaxmap.formats import limits, text
 from jaxmap.formats.marker_rows import Codes, MarkerRows, check_count, content, selfed_cross, stated_count
 from jaxmap.formats.options import ReadOptions
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, Genotypes
@@ -38,7 +38,9 @@ def recognises(path: Path, head: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
-    lines = ((number, line) for number, line in content(text.lines(path)) if line[0] not in "#;")
+    lines = (
+        (number, line) for number, line in content(text.lines(path, 2 * limits.MAX_INDIVIDUALS)) if line[0] not in "#;"
+    )
     settings, individuals = _header(lines)
     loci, count = (
         stated_count(settings[key], key, path) if key in settings else None

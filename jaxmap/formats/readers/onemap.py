@@ -1,14 +1,20 @@
-"""OneMap's `.raw` file: MapMaker's layout with names, marker types and positions."""
+"""OneMap's `.raw` file: MapMaker's layout with names, marker types and positions.
+
+Its older layout, which Stacks writes, has only an outbred family, no names, and commas between the calls.
+"""
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from jaxmap.errors import InputError
+from jaxmap.formats import text
 from jaxmap.formats.marker_rows import (
+    AS_BLANKS,
     Codes,
     MarkerRows,
     base_pair,
@@ -20,6 +26,7 @@ from jaxmap.formats.options import ReadOptions
 from jaxmap.formats.readers import mapmaker
 from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA, NOT_BB, Genotypes
 
+_OLDER_START = re.compile(r"^[ \t]*\d+([ \t]+\d+){1,2}\s*[\r\n] ?\*\S+[ \t]+[A-D][12]?\.\d+\s", re.I | re.M)
 _INBRED = {
     "A.H": {"a": AA, "ab": AB},
     "A.B": {"a": AA, "b": BB},
@@ -45,14 +52,21 @@ _OUTBRED = {
 
 
 def recognises(path: Path, head: str) -> bool:
-    return mapmaker.has_onemap_header(head)
+    return mapmaker.has_onemap_header(head) or _is_older(head)
+
+
+def _is_older(head: str) -> bool:
+    return mapmaker.header_counts(head) is None and bool(_OLDER_START.search(head[:4096].translate(AS_BLANKS)))
 
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
-    cross, header, records = mapmaker.sections(path)
-    words = " ".join(header).split()
+    is_older = _is_older(text.head(path))
+    cross, header, records = mapmaker.sections(path, is_older)
+    words = " ".join(header[-1:] if is_older else header).split()
+    if is_older:
+        words = [*words[:2], "0", "0", *words[2:], "0"][:5]
     count, loci, _, _, traits = (stated_count(word, "a count", path) for word in [*words, *[""] * 5][:5])
-    check_count(count, len(words[5:]), "individuals", "the header", path)
+    check_count(None if is_older else count, len(words[5:]), "individuals", "the header", path)
     types = _outbred_types(options) if cross == "cp" else _inbred_types(options)
     markers = MarkerRows(path)
     rest: list[mapmaker.Record] = []
@@ -74,7 +88,7 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
     check_count(loci, len(markers.rows), "markers with a type", "the header", path)
     check_count(traits, len(rest), "traits", "the header", path)
     return replace(
-        markers.genotypes(words[5:], cross),
+        markers.genotypes(words[5:] or None, cross),
         positions=_positions(mapmaker.trait_values(places, loci, path), path),
         phenotypes=phenotype_table(mapmaker.trait_values(rest, count, path)),
     )

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmap.errors import InputError
-from jaxmap.formats import text, workbook
-from jaxmap.formats.margins import holds_calls
-from jaxmap.formats.options import ReadOptions
-from jaxmap.formats.readers import table
+from jaxmap.formats import long, text, workbook
+from jaxmap.formats.margins import folded, holds_calls
+from jaxmap.formats.options import IN_ROWS, ReadOptions
+from jaxmap.formats.readers import icimapping, table
 from jaxmap.genetics.genotypes import Genotypes
 
 
@@ -19,7 +19,14 @@ def recognises(path: Path, head: str) -> bool:
 
 def read(path: Path, options: ReadOptions) -> Genotypes:
     sheets = workbook.sheets(path, options.sheet)
-    titles = [title for title, rows in sheets.items() if holds_calls(rows, options)] or list(sheets)
+    named = {folded(title): rows for title, rows in sheets.items()}
+    if {"generalinfo", "genotype"} <= named.keys():
+        if "parents" in named:  # IciMapping's form for SNP calls, which are bases
+            return table.read_rows(named["genotype"], replace(options, layout=IN_ROWS))
+        return icimapping.read_sheets(named, path, options)
+    titles = [title for title, rows in sheets.items() if long.find_columns(rows) or holds_calls(rows, options)] or list(
+        sheets
+    )
     if len(titles) > 1:
         raise InputError(f"{path}: the calls may be on any of the sheets {', '.join(titles)}. Choose one with --sheet.")
     genotypes = table.read_rows(sheets[titles[0]], options)
