@@ -17,6 +17,7 @@ from jaxmap.genetics.segregation import (
     beyond_chance,
     count_calls,
     expected_heterozygosity,
+    has_two_meioses,
     likely_crosses,
     misfit,
     segregation,
@@ -52,6 +53,7 @@ def resolve_cross(genotypes: Genotypes, cross: str | None) -> tuple[Genotypes, C
     on_x = declared_x(genotypes)
     autosomal = {call: count[~on_x] for call, count in counts.items()} if on_x.any() else counts
     seen = segregation(autosomal)
+    _refuse_outbred(genotypes, name, seen, on_x)
     if name is None:
         name = _plain_cross(genotypes, seen)
         genotypes = _noted(genotypes, f"Took the cross to be {name}, since {seen}.")
@@ -81,6 +83,19 @@ def _plain_cross(genotypes: Genotypes, seen: Segregation) -> str:
 
 def _mismatch(genotypes: Genotypes, name: str, cause: str, remedy: str) -> InputError:
     return InputError(f"{genotypes.source}: the cross {name} does not fit: {cause}. Give {remedy}. {_CHOICES}")
+
+
+def _refuse_outbred(genotypes: Genotypes, name: str | None, seen: Segregation, on_x: np.ndarray) -> None:
+    """By their ratios alone, the markers of an outbred family may pass for those of a backcross."""
+    model = None if name is None else cross_named(name)
+    if seen.one_to_one < 0.25 or not (model is None or model.is_plain_backcross or misfit(model, seen)):
+        return
+    if has_two_meioses(genotypes.calls[:, ~on_x] if on_x.any() else genotypes.calls):
+        start = "the cross is not stated, and" if name is None else f"the cross {name} does not fit:"
+        raise InputError(
+            f"{genotypes.source}: {start} linkage shows that the A/H and H/B markers come from two segregating "
+            f"parents, as in an outbred family. Give --cross cp (cross= in Python). {_CHOICES}"
+        )
 
 
 def _refuse_misfit(genotypes: Genotypes, model: Cross, seen: Segregation) -> None:

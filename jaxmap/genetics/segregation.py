@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jaxmap.genetics import linkage
 from jaxmap.genetics.crosses import LAST_SELFED, Cross
 from jaxmap.genetics.genotypes import AA, AB, BB, NOT_AA, NOT_BB
 
@@ -20,6 +21,7 @@ _BEYOND_CHANCE = 7.0  # nats, so about one in a thousand
 _RAREST = 0.02  # miscoding makes no class impossible
 _MONOMORPHIC = 0.9  # the share of one class from which a marker does not segregate
 _FEWEST_FOR_RATIO = 25  # calls; with fewer, 1:1 and 1:2:1 overlap
+_SAMPLED, _LINKED, _FEWEST_LINKS = 500, 20.0, 10  # lines on each side; chi-square; pairs of markers
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,29 @@ def segregation(counts: Counts) -> Segregation:
     )
 
 
+def has_two_meioses(calls: np.ndarray) -> bool:
+    """Whether markers of two classes show the meioses of two parents, and not the one of a backcross.
+
+    A backcross may mix A/H and H/B markers too. But there the two kinds are linked, and always H with H.
+    """
+    some = calls[:: len(calls) // _SAMPLED + 1, :: calls.shape[1] // _SAMPLED + 1]
+    counts = count_calls(some)
+    homozygous = np.maximum(counts[AA], counts[BB])
+    used = (np.minimum(counts[AB], homozygous) > 0.3 * (counts[AB] + homozygous)) & (
+        np.minimum(counts[AA], counts[BB]) < homozygous / 3
+    )
+    is_b = (counts[BB] > counts[AA])[used]
+    if not used.any() or not 0.15 < is_b.mean() < 0.85:
+        return False
+    some = some.T[used]
+    scores = linkage.standardised((some == AB).astype(np.float32), np.isin(some, (AA, AB, BB)), expected_sd=0.5)
+    links = linkage.links(scores)
+    linked, alike = np.triu(links.chi_square > _LINKED, 1), is_b == is_b[:, None]
+    if linked.sum() < _FEWEST_LINKS:
+        return False
+    return bool(linked[~alike].mean() < linked[alike].mean() / 20 or (links.r[linked] < 0).mean() > 0.25)
+
+
 def expected_heterozygosity(cross: Cross) -> float:
     return 0.5 if cross.is_outbred else float(cross.start[np.array(cross.doses) == 1].sum())
 
@@ -115,7 +140,10 @@ def likely_crosses(seen: Segregation) -> str:
     if seen.heterozygous < MANY_HETEROZYGOTES:
         return "--cross dh (or bc, hap) for one meiosis, or ril (or risib) for inbred lines, whose map is half as long"
     if seen.rarer_homozygote < 0.08 and not seen.two_homozygotes:
-        return "--cross bc (or bc2, bc1f2 and the like), or --codes H=B if H stands for the other homozygote"
+        return (
+            "--cross bc (or bc2, bc1f2 and the like), cp if the parents are outbred, "
+            "or --codes if H stands for the other homozygote"
+        )
     if seen.heterozygous > 0.36:
         return "--cross f2"
     selfed = f"--cross {seen.selfed_cross}"

@@ -78,6 +78,34 @@ def test_true_backcrossed_lines_pass(cross, individuals):
     assert resolve_cross(genotypes, cross)[1].name == cross
 
 
+def two_kinds(first_seed, second_seed, repulsion=False):
+    """A/H markers from one backcross, and H/B markers from another."""
+    one, other = (
+        jaxmap.simulate("bc", 80, 40, 2, length=50, seed=seed).genotypes for seed in (first_seed, second_seed)
+    )
+    heterozygous = np.hstack([one.calls[:, ::2], other.calls[:, 1::2]]) == AB
+    heterozygous[:, ::2] ^= repulsion
+    is_b = np.arange(40) % 4 > 1 if repulsion else np.arange(40) >= 20
+    return as_genotypes(np.where(heterozygous, "H", np.where(is_b, "B", "A")))
+
+
+@pytest.mark.parametrize("cross", [None, "bc", "f2"])
+@pytest.mark.parametrize("repulsion", [False, True])
+def test_the_meioses_of_two_parents_are_advised_cp(cross, repulsion):
+    with pytest.raises(InputError, match=r"two segregating parents.*Give --cross cp"):
+        resolve_cross(two_kinds(1, 2, repulsion), cross)
+    assert resolve_cross(two_kinds(1, 2, repulsion), "cp")[1].name == "cp"
+
+
+def test_a_small_noisy_outbred_family_is_advised_cp(shared):
+    with pytest.raises(InputError, match="Give --cross cp"):
+        resolve_cross(jaxmap.read(shared / "data/inputs/outbred_noisy_ahb.csv"), None)
+
+
+def test_a_backcross_with_arbitrary_alleles_is_not():
+    assert resolve_cross(two_kinds(1, 1), None)[1].name == "bc"
+
+
 def test_outbred_codes_fit_no_inbred_cross():
     with pytest.raises(InputError, match="Give --cross cp"):
         resolve_cross(as_genotypes([["ll", "nn"], ["lm", "np"]]), "f2")
