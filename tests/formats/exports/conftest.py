@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -36,14 +37,13 @@ def run_r():
     """Runs a script with a package loaded, and gives what it prints."""
 
     def run(package, script, folder):
-        if shutil.which("Rscript") is None:
-            pytest.skip("needs R")
         program = f'if (!requireNamespace("{package}", quietly = TRUE)) quit(status = 77)\n{script}\n'
         (folder / "script.R").write_text(program)
-        done = subprocess.run(["Rscript", "script.R"], cwd=folder, capture_output=True, text=True, check=False)
-        if done.returncode == 77:
-            pytest.skip(f"needs the R package {package}")
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        for rscript in filter(None, (shutil.which("Rscript"), os.environ.get("JAXMAP_RSCRIPT"))):
+            done = subprocess.run([rscript, "script.R"], cwd=folder, capture_output=True, text=True, check=False)
+            if done.returncode != 77:
+                assert done.returncode == 0, done.stderr
+                return done.stdout
+        pytest.skip(f"needs R and its package {package}; JAXMAP_RSCRIPT may name an Rscript that is not on the path")
 
     return run

@@ -1,12 +1,14 @@
 """The programs themselves read the exports, and find a planted QTL."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import jaxmap
+from jaxmap.genetics.genotypes import AA, AB, BB, NOT_AA, NOT_BB
 
 RQTL_TYPES = {
     **{"bc": "bc", "f2": "f2", "dh": "dh", "hap": "haploid", "ril": "riself", "risib": "risib", "cp": "4way"},
@@ -87,3 +89,62 @@ def test_rqtl2_scans_each_cross(fitted, run_r, tmp_path):
     results = [line.split()[1:] for line in run_r("qtl2", script, tmp_path).splitlines() if line.startswith("RESULT")]
     assert [row[:5] for row in results] == [[cross, kind, "150", "40", "LG2"] for cross, kind in RQTL2_TYPES.items()]
     assert {row[0]: float(row[5]) for row in results} == pytest.approx(places, abs=8)
+
+
+def with_x(cross, pgm):
+    """Forty individuals whose second chromosome is an X that fits their sex and the direction `pgm`."""
+    genotypes = jaxmap.simulate(cross, 40, 20, 2, error=0, seed=1).genotypes
+    calls, males = genotypes.calls.copy(), np.arange(40) % 2 == 1
+    on_x = calls[:, 10:]
+    on_x[males[:, None] & (on_x == AB)] = BB
+    if cross == "f2":
+        on_x[~males[:, None] & (on_x != AB)] = BB if pgm else AA
+    positions = pd.DataFrame({"chrom": ["1"] * 10 + ["X"] * 10, "cM": [*range(10)] * 2})
+    traits = pd.DataFrame({"y": np.arange(40).astype(str), "sex": np.where(males, "m", "f"), "pgm": str(pgm)})
+    return replace(genotypes, calls=calls, positions=positions, phenotypes=traits, cross=cross)
+
+
+def test_rqtl2_takes_an_x_whatever_is_unknown(run_r, tmp_path):
+    gaps = {
+        "none": lambda table: table,
+        "pgm": lambda table: table.drop(columns="pgm"),
+        "both": lambda table: table.drop(columns=["pgm", "sex"]),
+        "one_sex": lambda table: table.assign(sex=table.sex.mask(table.index == 3, "")),
+        "one_pgm": lambda table: table.assign(pgm=table.pgm.mask(table.index == 2, "")),
+    }
+    script, expected = "library(qtl2)\noptions(warn = 2)\n", []
+    for cross, gap in product(("f2", "bc", "risib", "ail4", "ril", "dh"), gaps):
+        genotypes = with_x(cross, pgm=1)
+        genotypes = replace(genotypes, phenotypes=gaps[gap](genotypes.phenotypes))
+        files = jaxmap.write(genotypes, None, "rqtl2", tmp_path / f"{cross}_{gap}.yml").files
+        (control,) = (file for file in files if file.suffix != ".csv")
+        assert jaxmap.read(control).cross == cross
+        script += f"""
+            x <- read_cross2("{control.name}")
+            lod <- scan1(calc_genoprob(x), x$pheno, Xcovar = if (any(x$is_x_chr)) get_x_covar(x))
+            cat("RESULT", n_ind(x), nrow(lod), any(x$is_x_chr), x$crosstype == "f2" && sum(x$cross_info) == 40, "\\n")
+        """
+        has_x = cross == "risib" or (cross in ("f2", "bc", "ail4") and gap != "both")
+        expected.append(f"RESULT 40 20 {has_x} {has_x and cross == 'f2'} ".upper())
+    assert [line for line in run_r("qtl2", script, tmp_path).splitlines() if line.startswith("RESULT")] == expected
+
+
+def test_what_rqtl_itself_writes_is_read(run_r, tmp_path):
+    script = """
+        library(qtl)
+        set.seed(1)
+        x <- sim.cross(sim.map(c(60, 60), 8, include.x = FALSE), type = "f2", n.ind = 50, partial.missing.prob = 0.2)
+        x$pheno$sex <- factor(rep(c("f", "m"), 25))
+        for (alleles in c("AB", "CB", "SD")) for (format in c("csv", "csvr")) {
+            attr(x, "alleles") <- strsplit(alleles, "")[[1]]
+            write.cross(x, format, paste0(alleles, format))
+        }
+        cat("CODES", pull.geno(x))
+    """
+    codes = np.array(run_r("qtl", script, tmp_path).partition("CODES")[2].split(), int).reshape(16, 50).T
+    files = list(tmp_path.glob("*.csv"))
+    assert len(files) == 6
+    for file in files:
+        genotypes = jaxmap.read(file)
+        np.testing.assert_array_equal(genotypes.calls, np.array([0, AA, AB, BB, NOT_BB, NOT_AA])[codes], file.name)
+        assert genotypes.phenotypes.sex.tolist() == ["f", "m"] * 25
