@@ -93,7 +93,7 @@ def _from_calls(M: Genotypes | pd.DataFrame | np.ndarray, options: ReadOptions) 
             M = M.iloc[:, 1:].set_axis(M.iloc[:, 0])
         M = M.T if options.layout == IN_ROWS else M
         corner = str(M.index.name or "")
-        individuals = text.unique_names(map(str, M.index), "individual", source, "row", range(len(M)))
+        individuals = text.sample_names(map(str, M.index), source, "row", range(len(M)))
         markers = text.unique_names(map(str, M.columns), "marker", source, "column", range(M.shape[1]))
         values = M.to_numpy()
     else:
@@ -114,7 +114,8 @@ def _from_calls(M: Genotypes | pd.DataFrame | np.ndarray, options: ReadOptions) 
     if options.layout is None:
         signs = orientation.Signs(corner, markers.tolist(), individuals.tolist(), likeness_of(cells, options))
         notes = orientation.check_array(signs, source)
-    genotypes = Decoder(cells, options, place, in_python=True).genotypes(individuals, markers, source)
+    blank = Genotypes(np.zeros((0, 0), np.int8), markers, individuals, options.cross, source=source)
+    genotypes = Decoder(cells, options, place, in_python=True).genotypes(blank)
     return replace(genotypes, notes=(*genotypes.notes, *notes))
 
 
