@@ -13,10 +13,15 @@ import numpy as np
 
 from jaxmap.genetics.reads import PLAIN, ReadModel
 
+LEVELS = 2 ** (0.75 * np.arange(-3, 9, dtype=np.float32))
+"""What an individual may multiply the odds of miscoding by."""
+TYPICAL = 3  # the level that leaves them as they are
 
-def miscoded(likelihood: Any, at_random: Any) -> Any:
-    """The likelihood once this share of the calls is drawn at random. It serves NumPy and JAX alike."""
-    return at_random + (1 - at_random) * likelihood
+
+def miscoded(likelihood: Any, at_random: Any, times: Any = 1) -> Any:
+    """The likelihood once this share of the calls is random, at so many `times` those odds. It serves JAX too."""
+    random = at_random * times
+    return (random + (1 - at_random) * likelihood) / (random + 1 - at_random)
 
 
 def chance_of_random(error: Any, genotypes: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxmap.genetics.alleles import ParentalAlleles
 from jaxmap.genetics.crosses import Cross
 from jaxmap.genetics.family import Family
+from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.beliefs import combined
@@ -38,6 +39,7 @@ def group_of(family: Family, markers: np.ndarray, coding: np.ndarray, shape: Sha
         padded(likelihood, (len(likelihood), shape.markers, shape.individuals), 1),  # a padding call is a missing one
         padded(family.genotype_counts(markers).astype(np.float32), (shape.markers,), 2),
         padded(prior, (shape.markers, prior.shape[1]))[:, None],
+        np.tile(-((np.log(LEVELS) / 0.8) ** 2) / 2, (shape.individuals, 1)),
     )
     return Group._make([*arrays, *np.array([*likelihood.shape[1:], loci], np.int32)])
 
@@ -79,5 +81,9 @@ def state_at(
         gap_prior=np.array([gap_prior] * maps, np.float32),
         error_prior=np.array(error_prior, np.float32),
         coding=padded(coding.astype(np.int32), (shape.markers,))[:, None],
+        level=np.full(shape.individuals, TYPICAL, np.int32),
+        shown=np.zeros((shape.loci, shape.individuals), state_type(cross)),
+        shared=np.full(shape.loci, 0.02, np.float32),
+        shared_prior=np.array([np.log(0.01), 0], np.float32),
     )
     return State(**arrays)

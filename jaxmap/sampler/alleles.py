@@ -28,7 +28,7 @@ from jaxmap.sampler.state import (
 def draw_alleles(key: Array, state: State, group: Group, inheritance: Inheritance) -> Moved:
     """Draw every marker's alleles, a block at a time, given the inherited states at its locus."""
     (markers, blocks), states = state.coding.shape, inheritance.classes.shape[-1]
-    inherited = jax.nn.one_hot(state.paths[state.locus], states, dtype=jnp.float32, axis=1)
+    inherited = jax.nn.one_hot(state.shown[state.locus], states, dtype=jnp.float32, axis=1)
     logs = jnp.log(with_miscoding(group.likelihood, state, group))
     # The log-likelihood of the individuals in each state, if it showed each class.
     sums = jnp.einsum("msi,cmi->msc", inherited, logs, precision=HIGHEST)
@@ -53,7 +53,9 @@ def exchange_homologues(key: Array, state: State, group: Group, inheritance: Inh
     loci, (markers, blocks) = len(state.paths), state.coding.shape
     which, choice, decision = noise(key, (3,))
     exchange = (which * len(inheritance.exchanged_states)).astype(jnp.int32)
-    renamed = inheritance.exchanged_states[exchange].astype(state.paths.dtype)[state.paths]
+    renamed, shown = inheritance.exchanged_states[exchange].astype(state.paths.dtype)[
+        jnp.stack([state.paths, state.shown])
+    ]
     recoded = inheritance.exchanged_codings[exchange][jnp.arange(blocks), state.coding]
 
     before = jnp.roll(state.paths, 1, 0)
@@ -74,6 +76,6 @@ def exchange_homologues(key: Array, state: State, group: Group, inheritance: Inh
     flips = (place < gap) == is_early[gap]
     back = weights(jnp.where(place == gap, -1, 1) * (switched - as_it_is), jnp.where(flips, -by_locus, by_locus))
     accept = (gap > 0) & accepted(decision, jnp.log(forth.sum() / back.sum()))
-    paths = jnp.where(flips[:, None], renamed, state.paths)
+    paths, shown = either(flips[:, None], (renamed, shown), (state.paths, state.shown))
     coding = jnp.where(flips[state.locus, None], recoded, state.coding)
-    return either(accept, state._replace(paths=paths, coding=coding), state), accept.astype(jnp.float32)
+    return either(accept, state._replace(paths=paths, shown=shown, coding=coding), state), accept.astype(jnp.float32)

@@ -6,6 +6,7 @@ vector, and each strand's transition is applied in turn, so that the program doe
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
 from itertools import accumulate
 from typing import Annotated, Any
@@ -22,6 +23,21 @@ Belief = tuple[Array, ...] | Annotated[Array, "... states"]
 
 def as_belief(planes: Annotated[Array, "states ..."]) -> Belief:
     return tuple(planes) if len(planes) <= UNROLLED else jnp.moveaxis(planes, 0, -1)
+
+
+def planes_of(belief: Belief) -> Annotated[Array, "states ..."]:
+    return jnp.stack(belief) if isinstance(belief, tuple) else jnp.moveaxis(belief, -1, 0)
+
+
+def each_state(function: Callable[..., Array], belief: Belief, *values: Array) -> Belief:
+    """`function` of each state's number, its part of the belief, and values that hold for all states."""
+    if isinstance(belief, tuple):
+        return tuple(function(number, part, *values) for number, part in enumerate(belief))
+    return function(jnp.arange(belief.shape[-1]), belief, *(value[..., None] for value in values))
+
+
+def mean_of(belief: Belief) -> Array:
+    return reduce(jnp.add, belief) / len(belief) if isinstance(belief, tuple) else belief.mean(-1)
 
 
 def certain(state: Array, states: int) -> Belief:
@@ -78,15 +94,20 @@ def choose(options: Any, index: Array) -> Array:
     return chosen
 
 
+def drawn_state(weights: Belief, uniform: Array, dtype: Any) -> Array:
+    if isinstance(weights, tuple):
+        *bounds, total = accumulate(weights)
+        return reduce(jnp.add, [(bound <= uniform * total).astype(dtype) for bound in bounds])
+    running = weights.cumsum(-1)
+    return (running < (1 - uniform[..., None]) * running[..., -1:]).sum(-1, dtype=dtype)
+
+
 def earlier_state(following: Array, transition: Array, belief: Belief, uniform: Array) -> Array:
     """One step of the backward sampler: the state at a locus, given that at the next."""
     if isinstance(belief, tuple):
         states = range(len(belief))
-        weights = [belief[at] * choose([transition[at, to] for to in states], following) for at in states]
-        *bounds, total = accumulate(weights)
-        return reduce(jnp.add, [(bound <= uniform * total).astype(following.dtype) for bound in bounds])
-    digits = jnp.unravel_index(following.astype(jnp.int32), (transition.shape[-1],) * len(transition))
-    running = (
-        belief * reduce(jnp.kron, [strand[:, to] for strand, to in zip(transition, digits, strict=True)])
-    ).cumsum()
-    return (running < (1 - uniform) * running[-1]).sum(dtype=following.dtype)
+        belief = tuple(belief[at] * choose([transition[at, to] for to in states], following) for at in states)
+    else:
+        digits = jnp.unravel_index(following.astype(jnp.int32), (transition.shape[-1],) * len(transition))
+        belief *= reduce(jnp.kron, [strand[:, to] for strand, to in zip(transition, digits, strict=True)])
+    return drawn_state(belief, uniform, following.dtype)

@@ -42,14 +42,14 @@ def propose(uniforms: Array, low: Array, high: Array, size: int) -> tuple[Array,
 def reordered(state: State, order: Array) -> State:
     """Move the markers so that place s holds those of old locus `order[s]`."""
     new_place = jnp.zeros_like(order).at[order].set(jnp.arange(len(order)), mode="promise_in_bounds")
-    return state._replace(locus=new_place[state.locus])
+    return state._replace(locus=new_place[state.locus], shared=state.shared[order])
 
 
-def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rounds: int) -> tuple[Moved, Belief]:
+def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rounds: int) -> tuple[Moved, Array]:
     """Propose new orders inside every block of loci at once, with the inherited states there summed out.
 
     Blocks are independent given the states at the loci between them. The states inside are stale afterwards, so
-    `draw_paths` must come next; it is handed the emissions in their new order.
+    `draw_paths` must come next; it is told each locus's old place.
     """
     loci, states = len(state.paths), states_of(emission)
     blocks = -(-loci // BLOCK) + 1
@@ -96,7 +96,7 @@ def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rou
     state = reordered(state, order)._replace(fraction=state.fraction[:, gaps], transitions=state.transitions[gaps])
     tried = (high - low > 1).astype(jnp.float32)
     share = (accepts[1:] * tried).sum() / jnp.maximum(rounds * tried.sum(), 1)
-    return (state, share), jax.tree.map(lambda part: part[order], emission)
+    return (state, share), order
 
 
 def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Array, Array], Array]) -> Moved:
@@ -127,4 +127,6 @@ def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Arr
     log_ratio = new - old + jnp.log(cut_weights(paths)[cuts] / weights[cuts]).sum()
     # Turning the whole row round changes nothing but the orientation, which the summaries would have to undo.
     accept = accepted(uniforms[2], log_ratio) & (cuts[1] - cuts[0] < group.loci)
-    return either(accept, reordered(state, order)._replace(paths=paths), state), accept.astype(jnp.float32)
+    return either(
+        accept, reordered(state, order)._replace(paths=paths, shown=state.shown[order]), state
+    ), accept.astype(jnp.float32)

@@ -1,4 +1,4 @@
-"""The parallel permutation proposal: given the inherited states, every marker draws a new locus at once."""
+"""The parallel permutation proposal: given what the loci show, every marker draws a new locus at once."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def relative(logs: Array) -> Array:
     return jnp.exp(logs - logs.max(-1, keepdims=True))
 
 
-def _scores(
+def marker_scores(
     odds: Annotated[Array, "... markers states-1 individuals"], paths: Annotated[Array, "... loci individuals"]
 ) -> Annotated[Array, "... markers loci"]:
     """The log odds of each marker's calls at each locus."""
@@ -76,7 +76,7 @@ def place_markers(
     A long row is cut into windows at a random offset, and each marker moves within the window that holds it. The cut
     does not depend on the state, so the draw is exact, and its cost does not grow with the number of loci.
     """
-    markers, loci = len(state.locus), len(state.paths)
+    markers, loci = len(state.locus), len(state.shown)
     uniforms = noise(key, (2 * markers + loci + 1,))
     choices, per_marker, per_locus, shift = jnp.split(uniforms, (markers, 2 * markers, 2 * markers + loci))
     log_weights = _log_weights(per_locus, per_marker, state.locus, group)
@@ -85,14 +85,14 @@ def place_markers(
         return state._replace(locus=locus), share_of_markers(locus != state.locus, group)
 
     if window >= loci:
-        return moved(pick(relative(power * _scores(odds, state.paths) + log_weights), choices))
+        return moved(pick(relative(power * marker_scores(odds, state.shown) + log_weights), choices))
 
     offset, windows = (shift[0] * window).astype(jnp.int32), -(-loci // window) + 1
     slots, owner = _tiles(jnp.where(real(group.markers, markers), (state.locus + offset) // window, windows), windows)
     first = owner * window - offset
     candidates = first[:, None] + jnp.arange(window)
     inside = jnp.clip(candidates, 0, loci - 1)
-    scores = _scores(odds.at[slots].get(mode="clip"), state.paths[inside])
+    scores = marker_scores(odds.at[slots].get(mode="clip"), state.shown[inside])
     scores = power * scores + jnp.where(candidates == inside, log_weights[inside], IMPOSSIBLE)[:, None]
     drawn = first[:, None] + pick(relative(scores), choices.at[slots].get(mode="clip"))
     return moved(state.locus.at[slots].set(drawn, mode="drop"))

@@ -28,6 +28,7 @@ LOG_MEAN_RANGE = (np.log(1e-5), np.log(0.3))
 # Centre and sd of the normal log mean, cut off at that range. A few markers cannot tell miscoding from distance, and
 # then the map rests on this: miscoding is mostly between 0.03% and 10%, while gaps can be of any size.
 GAP_LOG_MEAN, ERROR_LOG_MEAN = (np.log(0.02), 5.0), (np.log(0.005), 1.5)
+SHARED_LOG_MEAN = (np.log(0.001), 2.0)
 LOG_SHAPE_SD = 1.0  # the log shape is normal around 0
 _CANDIDATES = 8
 PER_LINE = 5  # uniforms

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmap.genetics.miscoding import chance_of_random, miscoded
+from jaxmap.genetics.miscoding import LEVELS, chance_of_random, miscoded
 
 # Sums of multiples of this are exact in float32, so they do not depend on the order in which a GPU adds them.
 QUANTUM = 2.0**-10
@@ -34,6 +34,8 @@ class Group(NamedTuple):
     """How many a marker can show."""
     allele_prior: Annotated[Array, "markers blocks codings"]
     """Log weights."""
+    level_prior: Annotated[Array, "individuals levels"]
+    """Likewise."""
     markers: Annotated[Array, ""]
     individuals: Annotated[Array, ""]
     loci: Annotated[Array, ""]
@@ -74,6 +76,13 @@ class State(NamedTuple):
     """Likewise for `error`."""
     coding: Annotated[Array, "markers blocks"]
     """The parents' alleles: each marker's segregation type and phase."""
+    level: Annotated[Array, "individuals"]
+    """How prone each is to miscoding, as a place in `LEVELS`."""
+    shown: Annotated[Array, "loci individuals"]
+    """The states that the markers see: the inherited ones, but for the errors that they share."""
+    shared: Annotated[Array, "loci"]
+    """How often a locus shows a random state."""
+    shared_prior: Annotated[Array, "2"]
 
 
 Moved = tuple[State, Array | float]
@@ -110,6 +119,16 @@ def share_of_markers(mask: Array, group: Group) -> Array:
     return (mask & real(group.markers, len(mask))).sum(dtype=jnp.float32) / group.markers
 
 
+def occupied(state: State, group: Group) -> Annotated[Array, "loci"]:
+    """Whether each locus holds a marker."""
+    return jnp.zeros(len(state.paths), bool).at[state.locus].max(real(group.markers, len(state.locus)))
+
+
+def proneness(state: State) -> Annotated[Array, "individuals"]:
+    """What each multiplies the odds of miscoding by."""
+    return jnp.asarray(LEVELS)[state.level]
+
+
 def quantised(values: Array) -> Array:
     return jnp.round(values / QUANTUM) * QUANTUM
 
@@ -130,7 +149,7 @@ def by_state(state: State, group: Group, inheritance: Inheritance) -> Annotated[
 
 
 def with_miscoding(likelihood: Array, state: State, group: Group) -> Annotated[Array, "... markers individuals"]:
-    return miscoded(likelihood, chance_of_random(state.error, group.genotypes)[:, None]) + 1e-30
+    return miscoded(likelihood, chance_of_random(state.error, group.genotypes)[:, None], proneness(state)) + 1e-30
 
 
 def log_odds(likelihood: Array, state: State, group: Group) -> Annotated[Array, "markers states-1 individuals"]:

@@ -13,15 +13,30 @@ from jax import Array, lax
 
 from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
 from jaxmap.sampler.beliefs import Belief
+from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
 from jaxmap.sampler.ends import move_end
 from jaxmap.sampler.gaps import draw_gaps, gap_marginal
-from jaxmap.sampler.miscoding import draw_errors
+from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
 from jaxmap.sampler.placement import WINDOW, place_markers
 from jaxmap.sampler.state import Group, Inheritance, Moved, State, by_state, either, log_odds
 
-KERNELS = ("alleles", "end", "shuffle", "paths", "reversal", "exchange", "gaps", "placement", "errors")
+KERNELS = (
+    "alleles",
+    "levels",
+    "end",
+    "shuffle",
+    "paths",
+    "swap",
+    "shared",
+    "shown",
+    "reversal",
+    "exchange",
+    "gaps",
+    "placement",
+    "errors",
+)
 CYCLE = 4  # sweeps, in which each kernel runs at least once: the costly ones take turns
 _NOT_RUN = jnp.nan
 
@@ -51,6 +66,10 @@ class Plan:
     """The loci that a marker chooses among in one sweep."""
     phase: bool = True
     """Whether the parents' alleles may change."""
+    levels: bool = False
+    """Whether individuals may differ in miscoding."""
+    shared: bool = False
+    """Whether the markers of a locus may share errors."""
     by_doubling: bool = False
     """How inherited states are drawn; see `draw_paths`."""
 
@@ -71,26 +90,41 @@ def sweep(
         state, shares[name] = lax.cond(is_due, run, lambda same: (same, jnp.float32(_NOT_RUN)), state)
         return state
 
-    def shuffled(state: State, emission: Belief) -> tuple[Moved, Belief]:
-        (new, share), moved = shuffle_blocks(keys["shuffle"], state, group, emission, plan.shuffles)
-        state, emission = either(heat.learn, (new, moved), (state, emission))
-        return (state, share), emission
+    def reordering(
+        name: str, kernel: Callable[..., tuple[Moved, Array]], is_due: Array, state: State, *emissions: Belief
+    ) -> tuple[State, tuple[Belief, ...]]:
+        def run(state: State, emissions: tuple[Belief, ...]) -> tuple[Moved, tuple[Belief, ...]]:
+            (new, share), order = kernel(keys[name], state, group, emissions[0])
+            state, order = either(heat.learn, (new, order), (state, jnp.arange(len(order))))
+            return (state, jnp.float32(share)), jax.tree.map(lambda part: part[order], emissions)
+
+        (state, shares[name]), emissions = lax.cond(
+            is_due, run, lambda state, same: ((state, jnp.float32(_NOT_RUN)), same), state, emissions
+        )
+        return state, emissions
 
     if plan.phase:
         state = learning("alleles", draw_alleles, turn == 2, state, group, inheritance)
     likelihood = by_state(state, group, inheritance)
-    if plan.shuffles:
+    if plan.levels:
+        state = learning("levels", draw_levels, turn == 0, state, group, likelihood, plan.shared)
+    if plan.shuffles and not plan.shared:
         state = learning("end", move_end, turn % 2 == 1, state, group, likelihood)
     odds = log_odds(likelihood, state, group)
-    emission = emissions(odds, state.locus, len(state.paths), heat.paths)
+    own = emissions(odds, state.locus, len(state.paths), heat.paths)
+    both = (through_shared_errors(own, state), own) if plan.shared else (own,)
     if plan.shuffles:
-        (state, shares["shuffle"]), emission = lax.cond(
-            turn == 0, shuffled, lambda state, emission: ((state, jnp.float32(_NOT_RUN)), emission), state, emission
-        )
-    state, shares["paths"] = draw_paths(keys["paths"], state, emission, plan.by_doubling)
+        state, both = reordering("shuffle", partial(shuffle_blocks, rounds=plan.shuffles), turn == 0, state, *both)
+    state, shares["paths"] = draw_paths(keys["paths"], state, both[0], plan.by_doubling)
+    if plan.shared:
+        if plan.place:
+            state, both = reordering("swap", swap_loci, turn == 3, state, *both)
+        state, shares["shown"] = draw_shown(keys["shown"], state, both[1])
     if plan.place:
         state, shares["placement"] = place_markers(keys["placement"], state, group, odds, heat.placement, plan.window)
     state, shares["errors"] = draw_errors(keys["errors"], state, group, likelihood, plan.knots)
+    if plan.shared:
+        state = learning("shared", draw_shared_rates, turn % 2 == 1, state, group, len(likelihood))
     if plan.shuffles:
         gap_score = partial(gap_marginal, state=state, group=group, inheritance=inheritance)
         state = learning("reversal", reverse_run, turn == 0, state, group, gap_score)
@@ -133,7 +167,7 @@ def place_on_paths(
     def step(state: State, inputs: tuple[Array, Array]) -> tuple[State, tuple[Array, Array]]:
         place_key, error_key = jax.random.split(inputs[0])
         odds = log_odds(likelihood, state, group)
-        state, _ = place_markers(place_key, state._replace(paths=inputs[1]), group, odds, window=plan.window)
+        state, _ = place_markers(place_key, state._replace(shown=inputs[1]), group, odds, window=plan.window)
         state, _ = draw_errors(error_key, state, group, likelihood, plan.knots)
         return state, (state.locus, state.error)
 
