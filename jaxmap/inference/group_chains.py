@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, NamedTuple
@@ -41,14 +40,7 @@ def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float) -> Plan
     """The kernels follow from a group's own size, whatever it is padded to."""
     # A marker that misses most calls sees few of the crossovers, so its place is uncertain over many more loci.
     window = SHORT_ROW if size.loci <= SHORT_ROW else WINDOW * (2 if call_rate < 0.5 else 1)
-    return Plan(
-        family.knots,
-        _SHUFFLES if size.is_sparse and not fixed else 0,
-        not fixed,
-        window,
-        levels=bool(int(os.environ.get("LV", 0))),
-        shared=bool(int(os.environ.get("SH", 0))),
-    )
+    return Plan(family.knots, _SHUFFLES if size.is_sparse and not fixed else 0, not fixed, window)
 
 
 def laid_out(position: np.ndarray, fixed: bool, loci: int) -> tuple[np.ndarray, np.ndarray]:

@@ -68,7 +68,9 @@ def _paths_by_doubling(emission: tuple[Array, ...], uniforms: Array, transitions
 def draw_paths(key: Array, state: State, emission: Belief, by_doubling: bool = False) -> Moved:
     """Draw every individual's states at all loci from their joint conditional.
 
-    The loci then show those states; where errors are shared, `draw_shown` must follow. Doubling takes several times the arithmetic but only log(loci) steps. That suits an accelerator, where the host
+    The loci then show those states; where errors are shared, `draw_shown` must follow.
+
+    Doubling takes several times the arithmetic but only log(loci) steps. That suits an accelerator, where the host
     launches each step. Its cost grows with the cube of the states, so it is for the few that are unrolled.
     """
     rest = jax.random.uniform(key, state.paths.shape), state.transitions, jnp.zeros((), state.paths.dtype)

@@ -66,9 +66,9 @@ class Plan:
     """The loci that a marker chooses among in one sweep."""
     phase: bool = True
     """Whether the parents' alleles may change."""
-    levels: bool = False
+    levels: bool = True
     """Whether individuals may differ in miscoding."""
-    shared: bool = False
+    shared: bool = True
     """Whether the markers of a locus may share errors."""
     by_doubling: bool = False
     """How inherited states are drawn; see `draw_paths`."""
@@ -112,7 +112,7 @@ def sweep(
         state = learning("end", move_end, turn % 2 == 1, state, group, likelihood)
     odds = log_odds(likelihood, state, group)
     own = emissions(odds, state.locus, len(state.paths), heat.paths)
-    both = (through_shared_errors(own, state), own) if plan.shared else (own,)
+    both: tuple[Belief, ...] = (through_shared_errors(own, state), own) if plan.shared else (own,)
     if plan.shuffles:
         state, both = reordering("shuffle", partial(shuffle_blocks, rounds=plan.shuffles), turn == 0, state, *both)
     state, shares["paths"] = draw_paths(keys["paths"], state, both[0], plan.by_doubling)

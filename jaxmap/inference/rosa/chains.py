@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxmap.genetics.miscoding import TYPICAL
 from jaxmap.grouping.tour import recombination_entropy, shortened
 from jaxmap.inference.chains import Arrays, Chain, Driver, Leg
 from jaxmap.inference.shapes import bucket
@@ -24,7 +25,8 @@ def pinned_group(likelihood: np.ndarray) -> Group:
     """From (2, markers, individuals) likelihoods: 2 and 0 for a call, and 1 twice where it is missing."""
     _, markers, individuals = likelihood.shape
     arrays = likelihood.astype(np.float32), np.full(markers, 2, np.float32), np.zeros((markers, 1, 1), np.float32)
-    return Group._make([*arrays, *np.array([markers, individuals, markers], np.int32)])
+    no_levels = np.zeros((individuals, 1), np.float32)
+    return Group._make([*arrays, no_levels, *np.array([markers, individuals, markers], np.int32)])
 
 
 def signs_of(group: Group) -> np.ndarray:
@@ -75,8 +77,11 @@ def first_state(group: Group, priors: Priors, rng: np.random.Generator) -> State
         "gap_prior": np.zeros((1, 2), np.float32),
         "error_prior": np.zeros(2, np.float32),
         "coding": np.zeros((len(order), 1), np.int32),
+        "level": np.full(int(group.individuals), TYPICAL, np.int32),
+        "shared": np.zeros(len(order), np.float32),
+        "shared_prior": np.zeros(2, np.float32),
     }
-    return State(**arrays)
+    return State(**arrays, shown=arrays["paths"])
 
 
 def joined(traces: Sequence[Trace]) -> Trace:
