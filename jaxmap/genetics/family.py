@@ -115,11 +115,16 @@ class Family:
         return self.alleles.informative[self.kinds[markers], coding]
 
     def _cells(self, array: np.ndarray, markers: np.ndarray) -> np.ndarray:
+        """Zero is a missing call, no reads, or likelihoods that say nothing."""
         if len(markers) > 1 and (np.diff(markers) == 1).all():  # a slice needs no gathering
-            return np.ascontiguousarray(array[self.individuals, markers[0] : markers[-1] + 1].swapaxes(0, 1))
-        if not array.flags.c_contiguous:  # `take` would copy all of it
-            return array.swapaxes(0, 1)[markers].take(self.individuals, 1)
-        return np.ascontiguousarray(array.take(markers, 1)[self.individuals].swapaxes(0, 1))
+            cells = np.ascontiguousarray(array[self.individuals, markers[0] : markers[-1] + 1].swapaxes(0, 1))
+        elif not array.flags.c_contiguous:  # `take` would copy all of it
+            cells = array.swapaxes(0, 1)[markers].take(self.individuals, 1)
+        else:
+            cells = np.ascontiguousarray(array.take(markers, 1)[self.individuals].swapaxes(0, 1))
+        if self.errors.failures:
+            cells[self.errors.failed(markers, self.individuals)] = 0
+        return cells
 
     def calls(self, markers: np.ndarray) -> Annotated[np.ndarray, "markers individuals"]:
         return self._cells(self.genotypes.calls, markers)

@@ -44,6 +44,14 @@ class Dropout(NamedTuple):
         return 1 / (1 + np.exp(-self.by_marker[markers])[:, None] * np.exp(-self.by_individual[individuals]))
 
 
+class Failure(NamedTuple):
+    """In these individuals, these markers give one call whatever was inherited. Those calls count as missing."""
+
+    markers: np.ndarray
+    individuals: np.ndarray
+    """Rows of the genotypes."""
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorModel:
     """Arrays run over all the markers and individuals of the genotypes."""
@@ -53,6 +61,13 @@ class ErrorModel:
     dropout: Dropout | None = None
     extra_miscoding: Annotated[np.ndarray, "individuals"] | None = None
     """What the individual adds to each marker's rate."""
+    failures: tuple[Failure, ...] = ()
+
+    def failed(self, markers: np.ndarray, individuals: np.ndarray) -> Annotated[np.ndarray, "markers individuals"]:
+        failed = np.zeros((len(markers), len(individuals)), bool)
+        for failure in self.failures:
+            failed[np.ix_(np.isin(markers, failure.markers), np.isin(individuals, failure.individuals))] = True
+        return failed
 
     def widened(self, markers: np.ndarray, total: int) -> ErrorModel:
         """Over `total` markers, among which its own are `markers`. The others are taken to be typical."""
@@ -67,4 +82,5 @@ class ErrorModel:
             self,
             read_model=reads and reads._replace(share_of_b=spread(reads.share_of_b, PLAIN)),
             dropout=dropout and dropout._replace(by_marker=spread(dropout.by_marker, np.median(dropout.by_marker))),
+            failures=tuple(failure._replace(markers=markers[failure.markers]) for failure in self.failures),
         )

@@ -47,6 +47,7 @@ class MarkerNote(IntEnum):
     XY_HEMIZYGOUS = "sex-linked (XY), hemizygous"
     ZW_LINKED = "sex-linked (ZW)"
     ZW_HEMIZYGOUS = "sex-linked (ZW), hemizygous"
+    FAILED_IN_BATCH = "it gives one call only in a batch of individuals, where it is ignored"
     PHASE_IN_DOUBT = "its phase or segregation type is in doubt"
 
 
@@ -67,6 +68,7 @@ class Reason(Enum):
     REPEAT = "repeat", " of {of}"
     IGNORES_LINKAGE = "not of this cross", ": its calls ignore linkage"
     DEFIES_NEIGHBOURS = "not of this cross", ": about {share:.0%} of its calls defy their neighbours"
+    RELATED_CROSS = "of a related cross", ": {share:.0%} of the markers do not segregate in it and {others} others"
     LIKE_A_PARENT = "a parent or its self", ": nearly all calls are {call}"
     NO_CROSSOVERS = "a parent or its self", ": it has no crossovers"
     HYBRID = "the F1 or a mixture", ": nearly all calls are H"

@@ -8,10 +8,11 @@ import numpy as np
 
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import CHI_SQUARE_PER_LOD, Scores
-from jaxmap.genetics.notes import MarkerNote, Note
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.grouping import inbred, repeats, scrutiny, strays
 from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.dropout import with_dropout
+from jaxmap.grouping.failures import with_failures
 from jaxmap.grouping.nodes import Nodes, landmark_count, pool
 from jaxmap.grouping.outbred.filling import filled
 from jaxmap.grouping.outbred.frames import frames
@@ -19,6 +20,7 @@ from jaxmap.grouping.outbred.phasing import with_collapsed_sites
 from jaxmap.grouping.outbred.views import Views, views
 from jaxmap.grouping.survey import Survey, surveyed
 
+_RELATED = 0.25  # of the markers, and of the individuals
 _PHASE_UNKNOWN = 0.1  # with this share of the markers flipped, a parent's calls no longer show it
 
 
@@ -89,13 +91,28 @@ def _with_errors_learned(family: Family, sketches: list[DraftGroup], screen: _Sc
     return screen.without(*scrutiny.with_misfits(family, sketches))
 
 
+def _without_relatives(family: Family, groups: list[DraftGroup], screen: _Screen) -> Family:
+    """A few individuals in which many markers do not segregate have another parent. No assays fail so widely."""
+    placed = np.concatenate([group.markers for group in groups])
+    for markers, rows in family.errors.failures:
+        if (share := np.isin(placed, markers).mean()) > _RELATED > len(rows) / len(family.individuals):
+            note = Note(Reason.RELATED_CROSS, {"share": float(share), "others": len(rows) - 1})
+            family = screen.without(family, dict.fromkeys(rows.tolist(), note))
+    return family.with_errors(
+        failures=tuple(each for each in family.errors.failures if np.isin(each.individuals, family.individuals).any())
+    )
+
+
 def outline(
     family: Family, kept_individuals: np.ndarray, kept_markers: np.ndarray, expected: int | None, learn: bool = True
 ) -> Draft:
     """The masks name individuals and markers to use whatever the checks say of them."""
     screen = _Screen(kept_individuals)
     family = screen.without(family, strays.empty(family.genotypes.calls))
-    draft = (_outbred if family.cross.is_outbred else _inbred)(family, screen, kept_markers, expected)
+    drafted = _outbred if family.cross.is_outbred else _inbred
+    draft = drafted(family, screen, kept_markers, expected)
+    if learn and (family := with_failures(draft.family, draft.groups)) is not draft.family:
+        draft = drafted(_without_relatives(family, draft.groups, screen), screen, kept_markers, expected)
     if not (draft.groups and learn):
         return draft
     family = _with_errors_learned(draft.family, draft.groups, screen)
