@@ -17,7 +17,8 @@ from jaxmap.genetics.alleles import ParentalAlleles, inbred_alleles
 from jaxmap.genetics.crosses import Cross
 from jaxmap.genetics.genotypes import MISSING, Genotypes
 from jaxmap.genetics.linkage import Scores, standardised
-from jaxmap.genetics.miscoding import ErrorModel, chance_of_random, miscoded
+from jaxmap.genetics.miscoding import ErrorModel, chance_of_random, chance_of_wrong, miscoded
+from jaxmap.genetics.tags import tags_of
 from jaxmap.genetics.x_chromosome import on_x, x_alleles
 
 _SOFT_KNOTS = (0.0, 0.003, 0.012, 0.05, 0.2, 0.5, 1.0, 1.5, 2.0, 4.0)
@@ -70,6 +71,10 @@ class Family:
     def on_x(self) -> Annotated[np.ndarray, "markers"]:
         return on_x(self.genotypes)
 
+    @cached_property
+    def tags(self) -> Annotated[np.ndarray, "markers"]:
+        return tags_of(self.genotypes)
+
     def at(self, markers: np.ndarray) -> Family:
         """The family as it inherits these markers of one group: itself, unless they are on the X."""
         return self._x if self.alleles.shown is None and self.on_x[markers[:1]].any() else self
@@ -91,6 +96,9 @@ class Family:
     def explained_miscoding(self, markers: np.ndarray) -> np.ndarray:
         """The share of each marker's calls that the likelihoods already expect to be wrong, unseen by the sampler."""
         rate, (extra, dropout) = np.zeros(len(markers)), (self.errors.extra_miscoding, self.errors.dropout)
+        for failure in self.errors.failures:  # its calls are as good as random
+            share = np.isin(self.individuals, failure.individuals).mean() * np.isin(markers, failure.markers)
+            rate += chance_of_wrong(share, self.genotype_counts(markers))
         if extra is not None:
             rate += extra[self.individuals].mean()
         if dropout is not None:

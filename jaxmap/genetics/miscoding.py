@@ -34,6 +34,18 @@ def chance_of_wrong(at_random: Any, genotypes: Any) -> Any:
     return at_random * (genotypes - 1) / genotypes
 
 
+def wrong_in_all(
+    error: Annotated[Any, "... markers"],
+    shared: Annotated[Any, "... markers"],
+    genotypes: Annotated[Any, "markers"],
+    calls_at_level: Annotated[Any, "... levels"],
+) -> Annotated[Any, "... markers"]:
+    """The share of each marker's calls that is wrong, on its own or with those of its locus. It serves JAX too."""
+    own, with_locus = (miscoded(0, rate[..., None], LEVELS) for rate in (chance_of_random(error, genotypes), shared))
+    weights = (calls_at_level / calls_at_level.sum(-1, keepdims=True))[..., None, :]
+    return chance_of_wrong(((own + with_locus - own * with_locus) * weights).sum(-1), genotypes)
+
+
 class Dropout(NamedTuple):
     """The logit of the chance that a heterozygote is called homozygous is a marker's part plus an individual's."""
 

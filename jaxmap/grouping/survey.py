@@ -18,7 +18,7 @@ class Survey(NamedTuple):
     ranked: np.ndarray
     """All markers, in an order that their columns' order does not affect, whose every start is a good sample."""
     usable: np.ndarray
-    """The ranked markers that segregate."""
+    """The ranked markers that segregate, with one for each tag."""
     call_rate: float
     notes: np.ndarray
     """For each marker, the reason to give if it ends up in no group."""
@@ -51,6 +51,9 @@ def surveyed(family: Family) -> Survey:
     # A marker of one parent spans half the doses that one of both does.
     least = _LEAST_SPREAD / family.cross.strands
     usable = ranked[spread[ranked] > least]
+    # The sites of one read agree even where they follow no locus, so one stands for them all.
+    if len(first := np.unique(family.tags[usable], return_index=True)[1]) > 1:
+        usable = usable[np.sort(first)]
     if len(usable) < 2:
         lost = len(family.genotypes.individuals) - len(family.individuals)
         raise InputError(

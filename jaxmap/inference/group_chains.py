@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from jaxmap.genetics.family import Family
+from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference import device
 from jaxmap.inference.chains import Arrays, Chain, Driver, Leg
@@ -65,8 +66,10 @@ class GroupChains:
         self.family, self.draft, self.size, self.shape = family, draft, size, shape
         self.sampled = sampled = draft.rows(slice(size.markers))
         self.plan = replace(plan, by_doubling=not device.on_cpu())
-        inputs = group_of(family, sampled.markers, sampled.coding, shape, size.loci), inheritance_of(family.alleles)
-        self._calls = family.has_call(sampled.markers).sum(1)
+        group = group_of(family, sampled.markers, sampled.coding, shape, size.loci)
+        inputs = group, inheritance_of(family.alleles, size.individuals)
+        called = family.has_call(sampled.markers)
+        self._calls, self._calls_of_individual = called.sum(1), called.sum(0) + 1e-3
         self.chains = []
         for rng in map(np.random.default_rng, seeds):
             position = sampled.position + rng.normal(0, _SCATTER, size.markers)
@@ -84,6 +87,15 @@ class GroupChains:
         layout = laid_out(self.sampled.position if self.draft.fixed else position, self.draft.fixed, self.size.loci)
         return state_at(*layout, coding, error, self.family.cross, self.shape)
 
+    def _wrong(self, states: State, last: int) -> Annotated[np.ndarray, "last markers"]:
+        markers, individuals, _ = self.size
+        shared = np.take_along_axis(states.shared[-last:], states.locus[-last:, :markers], 1)
+        at_level = [
+            np.bincount(row[:individuals], self._calls_of_individual, len(LEVELS)) for row in states.level[-last:]
+        ]
+        genotypes = self.family.genotype_counts(self.sampled.markers)
+        return wrong_in_all(states.error[-last:, :markers], shared, genotypes, np.array(at_level)).astype(np.float32)
+
     def legs(self, heat: Heat, thin: int, calls: int = 1, kept: int = RECORDS) -> list[Leg]:
         """`thin` sweeps lie between records, and so many of each call's last records are `kept`."""
         markers, individuals, loci = self.size
@@ -92,10 +104,7 @@ class GroupChains:
             states, accepted = records
             if not kept:
                 return []
-            error, coding = (
-                np.array(states.error[-kept:, :markers]),
-                np.array(states.coding[-kept:, :markers, 0], np.int8),
-            )
+            error, coding = self._wrong(states, kept), np.array(states.coding[-kept:, :markers, 0], np.int8)
             parts = (
                 states.locus[-kept:, :markers],
                 states.fraction[-kept:, :, :loci],

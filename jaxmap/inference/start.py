@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.beliefs import combined
-from jaxmap.sampler.rates import GRID, LOG_MEAN_RANGE
+from jaxmap.sampler.rates import COARSE_UP_TO, GRID, LOG_MEAN_RANGE, grid
 from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
 
 _FIRST_ERROR = 0.03
@@ -25,9 +26,11 @@ def padded(array: np.ndarray, shape: tuple[int, ...], fill: float = 0) -> Any:
     return result
 
 
-def inheritance_of(alleles: ParentalAlleles) -> Inheritance:
+def inheritance_of(alleles: ParentalAlleles, individuals: int = 1) -> Inheritance:
     cross, (states, codings) = alleles.cross, alleles.exchanges
-    rates = (table.astype(np.float32) for table in (cross.start, cross.transition(GRID), cross.follows))
+    meioses = individuals * cross.junctions(np.array(0.001)) / 0.001
+    fractions = grid(len(GRID) * math.ceil(math.sqrt(meioses / COARSE_UP_TO)))
+    rates = (table.astype(np.float32) for table in (cross.start, cross.transition(fractions), cross.follows))
     return Inheritance._make(
         [*rates, *(table.astype(np.int32) for table in (alleles.classes[None], states, codings[:, None]))]
     )

@@ -29,7 +29,7 @@ def _restart(group: GroupChains) -> None:
     for chain, records in zip(group.chains, group.records, strict=True):
         position = group.sampled.position if group.draft.fixed else polished(records[-1].draw)
         error = np.mean([record.error for record in records[-_AVERAGED:]], 0)
-        chain.state = group.state_at(position, records[-1].coding, error)
+        chain.state = group.state_at(position, records[-1].coding, error)._replace(level=chain.state.level)
     group.forget()
 
 

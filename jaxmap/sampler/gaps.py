@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmap.sampler.beliefs import UNROLLED, combined
-from jaxmap.sampler.rates import GAP_LOG_MEAN, GRID, PER_LINE, draw_rates, prior_weights
+from jaxmap.sampler.rates import GAP_LOG_MEAN, PER_LINE, draw_rates, grid, prior_weights
 from jaxmap.sampler.state import (
     ALWAYS,
     HIGHEST,
@@ -45,7 +45,7 @@ def _log_likelihood(
 
     The far side's start distribution turns each transition into a term that is the same in both directions.
     """
-    table = jnp.log(inheritance.transitions / inheritance.start).reshape(len(GRID), -1)
+    table = jnp.log(inheritance.transitions / inheritance.start).reshape(len(inheritance.transitions), -1)
     left, right = (strand_states(side, inheritance) for side in (left, right))
     counts = _pair_counts(left, right, group, len(inheritance.start))
     if len(counts) > 1:
@@ -56,14 +56,16 @@ def _log_likelihood(
 def gap_marginal(left: Array, right: Array, state: State, group: Group, inheritance: Inheritance) -> Array:
     """The log-likelihood of gaps between (..., individuals) arrays of states, with their fractions summed out."""
     log_likelihood = jnp.moveaxis(_log_likelihood(left, right, group, inheritance), 0, -2)
-    return jax.nn.logsumexp(log_likelihood + jnp.log(prior_weights(state.gap_prior)), -1).sum(-1)
+    return jax.nn.logsumexp(log_likelihood + jnp.log(prior_weights(state.gap_prior, log_likelihood.shape[-1])), -1).sum(
+        -1
+    )
 
 
 def with_gaps(state: State, index: Annotated[Array, "maps loci"], group: Group, inheritance: Inheritance) -> State:
     """Set each gap from its place on the grid."""
     linked, by_strand = real_gaps(group, index.shape[1]), index[inheritance.follows.argmax(1)]
     return state._replace(
-        fraction=jnp.where(linked, jnp.asarray(GRID, jnp.float32)[index], 0.5),
+        fraction=jnp.where(linked, jnp.asarray(grid(len(inheritance.transitions)), jnp.float32)[index], 0.5),
         transitions=combined(jnp.where(linked[:, None, None], inheritance.transitions[by_strand], inheritance.start)),
     )
 

@@ -15,14 +15,17 @@ from jaxmap.sampler.placement import pick, relative
 from jaxmap.sampler.state import HIGHEST, IMPOSSIBLE
 
 
-def _grid(size: int = 48, smallest: float = 2e-6, largest: float = 0.49) -> np.ndarray:
+def grid(size: int, smallest: float = 2e-6, largest: float = 0.49) -> np.ndarray:
     """Geometric among small rates and even in the square root among large ones, as a count's precision is."""
     knee = 0.1
     low, high = np.log(np.expm1(np.sqrt([smallest, largest]) / knee))
     return (knee * np.log1p(np.exp(np.linspace(low, high, size)))) ** 2
 
 
-GRID = _grid()
+GRID = grid(48)
+COARSE_UP_TO = (
+    800  # meioses: with more, a step of that grid is over 1.3 standard errors of a gap, and gaps need a finer
+)
 OUTLIERS = 0.01
 LOG_MEAN_RANGE = (np.log(1e-5), np.log(0.3))
 # Centre and sd of the normal log mean, cut off at that range. A few markers cannot tell miscoding from distance, and
@@ -34,12 +37,13 @@ _CANDIDATES = 8
 PER_LINE = 5  # uniforms
 
 
-def prior_weights(prior: Array) -> Array:
+def prior_weights(prior: Array, size: int = len(GRID)) -> Array:
     """(..., 2) log mean and log shape → (..., grid) probabilities."""
     mean, shape = jnp.exp(prior[..., :1]), jnp.exp(prior[..., 1:])
-    log_grid, log_width = np.log(GRID).astype(np.float32), np.log(np.gradient(GRID)).astype(np.float32)
-    gamma = relative((shape - 1) * log_grid - shape * GRID.astype(np.float32) / mean + log_width)
-    return (1 - OUTLIERS) * gamma / gamma.sum(-1, keepdims=True) + OUTLIERS / len(GRID)
+    rates = grid(size)
+    log_grid, log_width = np.log(rates).astype(np.float32), np.log(np.gradient(rates)).astype(np.float32)
+    gamma = relative((shape - 1) * log_grid - shape * rates.astype(np.float32) / mean + log_width)
+    return (1 - OUTLIERS) * gamma / gamma.sum(-1, keepdims=True) + OUTLIERS / size
 
 
 def draw_rates(
@@ -50,13 +54,13 @@ def draw_rates(
     The prior is chosen among evenly spaced candidates on a random line through its present value, which is a Gibbs
     step because that value is equally likely to be any one of them.
     """
-    likelihood = relative(log_likelihood)
+    likelihood, points = relative(log_likelihood), log_likelihood.shape[-1]
 
     def step(prior: Array, line: Array) -> tuple[Array, None]:
         size, mean_part, shape_part, own, choice = line
         stride = 0.03 * 30**size * jnp.stack([2 * mean_part - 1, 4 * shape_part - 2])
         candidates = prior + (jnp.arange(_CANDIDATES) - jnp.floor(own * _CANDIDATES))[:, None] * stride
-        marginals = jnp.log(jnp.matmul(likelihood, prior_weights(candidates).T, precision=HIGHEST))
+        marginals = jnp.log(jnp.matmul(likelihood, prior_weights(candidates, points).T, precision=HIGHEST))
         log_posterior = jnp.matmul(counted.astype(jnp.float32), marginals, precision=HIGHEST)
         log_posterior -= (
             ((candidates[:, 0] - log_mean[0]) / log_mean[1]) ** 2 + (candidates[:, 1] / LOG_SHAPE_SD) ** 2
@@ -66,4 +70,4 @@ def draw_rates(
 
     lines, own = uniforms[: -len(likelihood)].reshape(-1, PER_LINE), uniforms[-len(likelihood) :]
     prior, _ = jax.lax.scan(step, prior, lines)
-    return prior, pick(likelihood * prior_weights(prior), own)
+    return prior, pick(likelihood * prior_weights(prior, points), own)

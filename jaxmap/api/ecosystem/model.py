@@ -106,7 +106,7 @@ def prepare(
     shape = Shape(markers, individuals, loci_for(draft._replace(fixed=fixed_order), family.cross, individuals))
     model = Model(
         group_of(family, draft.markers, draft.coding, shape, shape.loci),
-        inheritance_of(family.alleles),
+        inheritance_of(family.alleles, individuals),
         state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape),
         family.has_call(draft.markers).sum(1, dtype=np.int32),
         family.cross,
