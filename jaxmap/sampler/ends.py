@@ -15,7 +15,7 @@ from jaxmap.sampler.beliefs import Belief, as_belief, certain, stepped, updated
 from jaxmap.sampler.miscoding import AT_RANDOM
 from jaxmap.sampler.placement import pick, relative
 from jaxmap.sampler.rates import prior_weights
-from jaxmap.sampler.state import Group, Moved, State, either, noise, real, total
+from jaxmap.sampler.state import Group, Moved, State, either, noise, proneness, real, total
 
 _REACH = 8  # loci
 
@@ -46,7 +46,8 @@ def move_end(key: Array, state: State, group: Group, likelihood: Array) -> Moved
     places = anchor + jnp.arange(_REACH)
     gaps = jnp.maximum(outwards(places), outwards(places + 1))
     inherited, transitions = state.paths[outwards(anchor)], state.transitions.at[gaps].get(mode="clip")
-    logs = jnp.log(miscoded(_outwards(likelihood[:, marker], inherited, transitions)[:, None], AT_RANDOM[:, None]))
+    at_places = _outwards(likelihood[:, marker], inherited, transitions)
+    logs = jnp.log(miscoded(at_places[:, None], AT_RANDOM[:, None], proneness(state)))
     # Against an empty locus, one with k markers has 2k + 1 times the weight, but there this marker is 1 in k + 1.
     crowd = (others == anchor).sum()
     of_place = jnp.where(places == anchor, (2 * crowd + 1) / (crowd + 1), places < group.loci)
