@@ -32,7 +32,8 @@ def _pair_counts(left: Array, right: Array, group: Group, states: int) -> Annota
     counted = real(group.individuals, left.shape[-1]).astype(jnp.float32)
     if states > UNROLLED:
         one, other = (jax.nn.one_hot(side, states, dtype=jnp.float32) for side in (left, right))
-        return jnp.einsum("...ia,...ib->...ab", one * counted[:, None], other).reshape(*left.shape[:-1], -1)
+        counts = jnp.einsum("...ia,...ib->...ab", one * counted[:, None], other)
+        return counts.reshape(*counts.shape[:-2], -1)
     pairs = left * states + right
     matches = pairs[..., None, :] == jnp.arange(states**2, dtype=pairs.dtype)[:, None]
     return jnp.matmul(matches.astype(jnp.float32), counted)
