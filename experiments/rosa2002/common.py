@@ -3,13 +3,14 @@
 from string import ascii_uppercase
 
 import numpy as np
-from jaxmap.inference.rosa.team import Team, pinned_group
 
 from jaxmap.api.job import USUAL_CHAINS
 from jaxmap.api.rosa import fit_rosa
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.genotypes import AA, BB, Genotypes
+from jaxmap.inference.chains import Driver
 from jaxmap.inference.orders import numbered_orders
+from jaxmap.inference.rosa.chains import pinned_chains, pinned_group, run
 from jaxmap.inference.rosa.prior import RosaPrior, tabulated
 
 EXAMPLE_1 = (0.09, 0.11, 0.05, 0.14)
@@ -36,14 +37,19 @@ def fitted(calls, seed=0, names=ascii_uppercase, cross="dh", **prior):
 
 
 def group_of(calls):
-    return pinned_group(np.nan_to_num(np.stack([1 - calls.T, calls.T]), nan=0.5))
+    return pinned_group(np.nan_to_num(2 * np.stack([1 - calls.T, calls.T]), nan=1))
 
 
-def team_for(data_sets, seed, prior=None, plan=None):
+def chains_for(data_sets, seed, prior=None):
     """A chain for each data set. The prior names markers by their numbers."""
     individuals, markers = data_sets[0].shape
     priors = tabulated(prior or RosaPrior(), list(map(str, range(markers))), individuals)
-    return Team.start(list(map(group_of, data_sets)), priors, np.random.default_rng(seed), plan)
+    return pinned_chains(list(map(group_of, data_sets)), priors, seed)
+
+
+def traced(chains, iterations):
+    """The trace of at least this many iterations among the chains."""
+    return run(Driver(together=True), chains, iterations)[0]
 
 
 def unmirrored(order):

@@ -5,204 +5,347 @@ kernel. So each statistic's change has mean zero, and its standard error needs n
 Each kernel also runs with a planted fault, which the same test must catch.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jaxmap.simulation.prior import KNOTS, from_prior
 from scipy.special import gammaln
 
-from jaxmap.genetics.crosses import cross_named
+from experiments.prior import from_prior
+from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.inference.shapes import Shape
-from jaxmap.inference.start import inheritance_of
+from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
+from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
 from jaxmap.sampler.ends import move_end
+from jaxmap.sampler.gaps import draw_gaps, gap_marginal
+from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
 from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
-from jaxmap.sampler.placement import SHORT_ROW, place_markers
-from jaxmap.sampler.rates import LOG_MEAN_RANGE, draw_errors, draw_gaps, gap_marginal
-from jaxmap.sampler.state import log_odds
+from jaxmap.sampler.placement import WINDOW, place_markers
+from jaxmap.sampler.rates import LOG_MEAN_RANGE
+from jaxmap.sampler.state import Group, Inheritance, by_state, either, log_odds
 from jaxmap.sampler.sweep import Heat, Plan, sweep
+from tests.sampler.designs import design
 
-LIMIT = 4.5  # standard errors: with about 400 comparisons, right kernels fail for one seed in 400
+LIMIT = 4.5  # standard errors: with about 1,000 comparisons, right kernels fail for one seed in 150
 LIVELY = (np.log(0.03), np.log(0.2))  # most of the prior has no crossover or miscall, which shows little
+WIDE = (np.log(0.2), np.log(0.3))
+OFTEN_SHARED = (np.log(0.05), 1.0)  # replaces the belief about shared errors, for the same reason
 
 
-def emission_of(state, group):
-    return emissions(log_odds(group, state.error), state.locus, len(state.paths))
+class Given(NamedTuple):
+    """What a step takes besides its key and state."""
+
+    group: Group
+    inheritance: Inheritance
+    knots: tuple
+    number: jax.Array
+    broken: jax.Array
+
+    def likelihood(self, state):
+        return by_state(state, self.group, self.inheritance)
+
+    def odds(self, state):
+        return log_odds(self.likelihood(state), state, self.group)
+
+    def emission(self, state):
+        return emissions(self.odds(state), state.locus, len(state.paths))
+
+    def fault(self, right, **wrong):
+        return either(self.broken, right._replace(**wrong), right)
 
 
-def paths(key, state, group, inheritance, broken):
+def paths(key, state, given):
     """Fault: the gaps are read one locus late."""
-    late = state.transitions.at[1:-1].set(state.transitions[2:])
-    seen = state._replace(transitions=jnp.where(broken, late, state.transitions))
-    return state._replace(paths=draw_paths(key, seen, emission_of(state, group)).paths)
+    seen = given.fault(state, transitions=state.transitions.at[1:-1].set(state.transitions[2:]))
+    return draw_paths(key, seen, given.emission(state))[0]._replace(transitions=state.transitions)
 
 
-def placement(key, state, group, inheritance, broken):
+def placement(key, state, given):
     """Fault: the evidence is still a little tempered."""
-    return place_markers(key, state, group, log_odds(group, state.error), jnp.where(broken, 0.9, 1))
+    return place_markers(key, state, given.group, given.odds(state), jnp.where(given.broken, 0.9, 1))[0]
 
 
-def gaps(key, state, group, inheritance, broken):
+def gaps(key, state, given):
     """Fault: one individual is left out."""
-    return draw_gaps(key, state, group._replace(individuals=group.individuals - broken), inheritance)
+    group = given.fault(given.group, individuals=given.group.individuals - 1)
+    return draw_gaps(key, state, group, given.inheritance)[0]
 
 
-def errors(key, state, group, inheritance, broken):
+def errors(key, state, given):
     """Fault: the first individual's calls count as missing."""
-    unseen = group.evidence.at[..., 0].set(1 / group.classes)
-    return draw_errors(key, state, group._replace(evidence=jnp.where(broken, unseen, group.evidence)), KNOTS)
+    likelihood = given.likelihood(state)
+    likelihood = jnp.where(given.broken, likelihood.at[..., 0].set(1), likelihood)
+    return draw_errors(key, state, given.group, likelihood, given.knots)[0]
 
 
-def shuffle(key, state, group, inheritance, broken):
+def shuffle(key, state, given):
     """Fault: the loci move and their gaps stay behind."""
-    one, other = jax.random.split(key)
-    moved, emission = shuffle_blocks(one, state, group, emission_of(state, group), 3)
-    moved = moved._replace(transitions=jnp.where(broken, state.transitions, moved.transitions))
-    return draw_paths(other, moved, emission)
+    keys, through = jax.random.split(key, 3), through_shared_errors(given.emission(state), state)
+    (moved, _), order = shuffle_blocks(keys[0], state, given.group, through, 3)
+    moved = given.fault(moved, transitions=state.transitions)
+    moved, _ = draw_paths(keys[1], moved, jax.tree.map(lambda part: part[order], through))
+    return draw_shown(keys[2], moved, given.emission(moved))[0]
 
 
-def reversal(key, state, group, inheritance, broken):
+def reversal(key, state, given):
     """Fault: the likelihood ratio is a little tempered."""
-    power = jnp.where(broken, 0.8, 1)
-    return reverse_run(key, state, group, lambda *rows: power * gap_marginal(*rows, state, group, inheritance))
+    power, (group, inheritance, *_) = jnp.where(given.broken, 0.8, 1), given
+    return reverse_run(key, state, group, lambda *rows: power * gap_marginal(*rows, state, group, inheritance))[0]
 
 
-def end(key, state, group, inheritance, broken):
+def end(key, state, given):
     """Fault: the gaps are read one locus late."""
     one, other = jax.random.split(key)
-    late = jnp.where(broken, jnp.roll(state.transitions, -1, 0), state.transitions)
-    moved = move_end(one, state._replace(transitions=late), group)._replace(transitions=state.transitions)
-    return draw_paths(other, moved, emission_of(moved, group))
+    seen = given.fault(state, transitions=jnp.roll(state.transitions, -1, 0))
+    moved = move_end(one, seen, given.group, given.likelihood(state))[0]._replace(transitions=state.transitions)
+    return draw_paths(other, moved, given.emission(moved))[0]
 
 
-def whole_sweep(key, state, group, inheritance, broken):
-    """Fault: warm-up has not quite ended."""
+def alleles(key, state, given):
+    """Fault: the markers see the inherited states, and not those that their loci show."""
+    seen = given.fault(state, shown=state.paths)
+    return draw_alleles(key, seen, given.group, given.inheritance)[0]._replace(shown=state.shown)
+
+
+def exchange(key, state, given):
+    """Fault: the alleles' prior is a little tempered."""
+    group = given.fault(given.group, allele_prior=0.7 * given.group.allele_prior)
+    return exchange_homologues(key, state, group, given.inheritance)[0]
+
+
+def levels(key, state, given):
+    """Fault: the errors that markers share are not counted."""
+    seen = given.fault(state, paths=state.shown)
+    return state._replace(level=draw_levels(key, seen, given.group, given.likelihood(state), True)[0].level)
+
+
+def shown(key, state, given):
+    """Fault: every individual shares errors as a typical one does."""
     one, other = jax.random.split(key)
-    heat, number = Heat(paths=jnp.where(broken, 0.8, 1)), jax.random.bernoulli(one).astype(int)
-    return sweep(other, state, group, inheritance, Plan(KNOTS, shuffles=2), heat, number)
+    own, seen = given.emission(state), given.fault(state, level=jnp.full_like(state.level, TYPICAL))
+    moved, _ = draw_paths(one, seen, through_shared_errors(own, seen))
+    return draw_shown(other, moved, own)[0]._replace(level=state.level)
+
+
+def shared(key, state, given):
+    """Fault: one individual is left out."""
+    group = given.fault(given.group, individuals=given.group.individuals - 1)
+    return draw_shared_rates(key, state, group, given.inheritance.classes.shape[-1])[0]
+
+
+def swap(key, state, given):
+    """Fault: the markers move and their locus's rate stays behind."""
+    one, other = jax.random.split(key)
+    (moved, _), _ = swap_loci(one, state, given.group, through_shared_errors(given.emission(state), state))
+    moved = given.fault(moved, shared=state.shared)
+    return draw_shown(other, moved, given.emission(moved))[0]
+
+
+def whole_sweep(key, state, given, **choices):
+    """Fault: warm-up has not quite ended."""
+    heat, plan = Heat(paths=jnp.where(given.broken, 0.8, 1)), Plan(given.knots, shuffles=2, **choices)
+    return sweep(key, state, given.group, given.inheritance, plan, heat, given.number)[0]
+
+
+OF_GAPS = ("paths given gaps", "gaps", "gaps by place", "gaps given prior", "junctions given gaps")
+OF_EMPTY_LOCI = ("shown by empty loci",)
+CROSSES, MADE_UP = ("dh", "f2", "cp"), ("founders", "tetraploid")
 
 
 class Case(NamedTuple):
     kernel: object
     moves: tuple
     """Statistics that must change in many replicates, since a kernel that does nothing is invariant too."""
+    designs: tuple = CROSSES + MADE_UP
     shape: Shape = Shape(7, 8, 7)
     replicates: int = 10_000
+    made_up: int = 2000
+    """The replicates of those designs, whose many states cost more."""
     steps: int = 6
     log_gap: tuple = LIVELY
     log_error: tuple = LIVELY
+    log_shared: tuple | None = LIVELY
+    stale: tuple = ()
+    """Statistics of what the kernel sums out. A sweep draws that again before anything reads it."""
+
+
+def sweep_case(designs, levels, shared):
+    return Case(
+        partial(whole_sweep, levels=levels, shared=shared),
+        ("place", "gaps", "errors", "gap mean", "error mean") + ("levels",) * levels + ("shared mean",) * shared,
+        designs,
+        log_gap=LOG_MEAN_RANGE,
+        log_error=LOG_MEAN_RANGE,
+        log_shared=LOG_MEAN_RANGE if shared else None,
+        stale=OF_EMPTY_LOCI,
+    )
 
 
 CASES = {
-    "paths": Case(paths, ("paths given gaps",), steps=1),
-    "whole row": Case(placement, ("place",)),
-    "windows": Case(placement, ("place",), Shape(96, 4, SHORT_ROW + 32), replicates=1000, steps=4),
+    "paths": Case(paths, ("paths given gaps",), steps=1, log_shared=None),
+    "whole row": Case(placement, ("place",), made_up=7000),
+    "windows": Case(placement, ("place",), shape=Shape(96, 4, 5 * WINDOW), replicates=1000, made_up=300, steps=4),
     "gaps": Case(gaps, ("gaps", "gap mean", "gap shape"), log_gap=LOG_MEAN_RANGE),
-    "errors": Case(errors, ("errors", "error mean", "error shape"), log_error=LOG_MEAN_RANGE),
-    "shuffle": Case(shuffle, ("place", "gaps by place"), Shape(12, 6, 16), replicates=6000, steps=4),
-    "reversal": Case(reversal, ("place",), steps=12),
-    "end": Case(end, ("place", "errors"), Shape(4, 8, 12), replicates=20_000),
-    "sweep": Case(
-        whole_sweep,
-        ("place", "gaps", "errors", "gap mean", "error mean"),
-        log_gap=LOG_MEAN_RANGE,
-        log_error=LOG_MEAN_RANGE,
+    "errors": Case(errors, ("errors", "error mean", "error shape"), made_up=5000, log_error=LOG_MEAN_RANGE),
+    "shuffle": Case(shuffle, ("place", "gaps by place"), shape=Shape(12, 6, 16), replicates=6000, made_up=700, steps=4),
+    "reversal": Case(reversal, ("place",), made_up=5000, steps=12, stale=OF_GAPS),
+    "end": Case(end, ("place", "errors"), shape=Shape(4, 8, 12), replicates=20_000, made_up=7000, log_shared=None),
+    # With more individuals, the alleles are seldom in doubt.
+    "alleles": Case(alleles, ("alleles",), shape=Shape(7, 2, 7), steps=3),
+    # Founders have no homologues to exchange.
+    "exchange": Case(
+        exchange,
+        ("alleles", "junctions"),
+        ("dh", "cp", "tetraploid"),
+        Shape(5, 2, 7),
+        5000,
+        steps=12,
+        log_gap=WIDE,
+        stale=OF_GAPS,
     ),
+    "levels": Case(levels, ("levels",), ("f2", *MADE_UP), stale=OF_EMPTY_LOCI),
+    "shown": Case(shown, ("shared errors",), ("dh", "cp", *MADE_UP), steps=2),
+    "shared": Case(
+        shared,
+        ("shared", "shared mean", "shared shape"),
+        ("f2", *MADE_UP),
+        made_up=6000,
+        log_shared=LOG_MEAN_RANGE,
+        stale=OF_EMPTY_LOCI,
+    ),
+    "swap": Case(swap, ("place", "shared by place"), ("f2", *MADE_UP), Shape(12, 6, WINDOW + 8), 3000, 1500, steps=2),
+    # A sweep is slow to compile, so the designs share out the plans.
+    "sweep": sweep_case(("cp", "tetraploid"), levels=True, shared=True),
+    "sweep without shared errors": sweep_case(("f2",), levels=True, shared=False),
+    "sweep without levels": sweep_case(("dh",), levels=False, shared=True),
+    "sweep without either": sweep_case(("founders",), levels=False, shared=False),
 }
-OF_GAPS = ("paths given gaps", "gaps", "gaps by place", "gaps given prior", "junctions given gaps")
 
 
-def statistics(state, group):
+def log_steps(state):
+    """(replicates, loci, individuals) log probabilities of each inherited state, given the one before."""
+    transitions = state.transitions if state.transitions.ndim == 5 else state.transitions[:, :, None]
+    count, loci, strands, size, _ = transitions.shape
+    rows, place = np.arange(count)[:, None, None], np.arange(loci)[:, None]
+    digits = (state.paths // size**digit % size for digit in reversed(range(strands)))
+    return sum(np.log(transitions[rows, place, strand, np.roll(own, 1, 1), own]) for strand, own in enumerate(digits))
+
+
+def statistics(state, group, inheritance):
     """One value for each replicate, from the real cells alone, written without the sampler's own functions."""
     count, loci, individuals = state.paths.shape
     rows, place = np.arange(count)[:, None], np.arange(loci)
     marker = np.arange(state.locus.shape[1]) < group.markers[:, None]
     person = np.arange(individuals) < group.individuals[:, None]
     locus = place < group.loci[:, None]
-    gap = locus & (place > 0)
+    gap, cell, call = locus & (place > 0), locus[..., None] & person[:, None], marker[..., None] & person[:, None]
     centre = (group.loci[:, None] - 1) / 2
 
-    before = np.roll(state.paths, 1, 1)
-    step = np.log(state.transitions[rows[..., None], place[:, None], before, state.paths])
-    changes = ((state.paths != before) & person[:, None]).sum(2) * gap
-    share = np.take_along_axis(group.evidence, state.paths[rows, state.locus][:, None], 1)[:, 0]
-    error, classes = state.error[..., None], group.classes[..., None]
-    calls = np.log((1 - error) * share + error * (1 - share) / (classes - 1))
+    changes = ((state.paths != np.roll(state.paths, 1, 1)) & cell).sum(2) * gap
+    classes = inheritance.classes[np.arange(state.coding.shape[2]), state.coding].sum(2)
+    seen = np.take_along_axis(classes, state.shown[rows, state.locus], 2)
+    likelihood = np.take_along_axis(group.likelihood, seen[:, None], 1)[:, 0]
+    at_random, proneness = state.error * group.genotypes / (group.genotypes - 1), LEVELS[state.level][:, None]
+    odds, misfit = (at_random / (1 - at_random))[..., None] * proneness, (likelihood == 0) & call
     occupancy = np.zeros((count, loci))
     np.add.at(occupancy, (rows, state.locus), marker)
-    log_gap, log_error = np.log(state.fraction), np.log(state.error)
-    return {
-        "calls": (calls * marker[..., None] * person[:, None]).sum((1, 2)),
-        "misfits": ((share == 0) * marker[..., None]).sum((1, 2)),
-        "paths given gaps": (step * locus[..., None] * person[:, None]).sum((1, 2)),
-        "junctions": changes.sum(1),
-        "junctions squared": (changes**2).sum(1),
-        "junctions by place": (changes * abs(place - 0.5 - centre)).sum(1),
-        "junctions given gaps": (changes * log_gap[:, -1]).sum(1),
-        "first states": (state.paths[:, 0] * person).sum(1),
-        "heterozygotes": ((state.paths == 1) * locus[..., None] * person[:, None]).sum((1, 2)),
-        "clustering": gammaln(occupancy + 0.5).sum(1),
-        "place": (state.locus * marker).sum(1),
-        "place from centre": (abs(state.locus - centre) * marker).sum(1),
-        "neighbours": (abs(np.diff(state.locus)) * marker[:, 1:]).sum(1),
-        "gaps": (log_gap * gap[:, None]).sum((1, 2)),
-        "gaps by place": (state.fraction[:, 0] * gap * place).sum(1),
-        "gaps given prior": (abs(log_gap - state.gap_prior[..., :1]) * gap[:, None]).sum((1, 2)),
-        "errors": (log_error * marker).sum(1),
-        "errors given prior": (abs(log_error - state.error_prior[:, :1]) * marker).sum(1),
-        "gap mean": state.gap_prior[..., 0].sum(1),
-        "gap mean spread": abs(state.gap_prior[..., 0] - np.mean(LOG_MEAN_RANGE)).sum(1),
-        "gap shape": state.gap_prior[..., 1].sum(1),
-        "gap shape spread": (state.gap_prior[..., 1] ** 2).sum(1),
-        "error mean": state.error_prior[:, 0],
-        "error mean spread": abs(state.error_prior[:, 0] - np.mean(LOG_MEAN_RANGE)),
-        "error shape": state.error_prior[:, 1],
-        "error shape spread": state.error_prior[:, 1] ** 2,
+    differs = (state.shown != state.paths) & cell
+    shared = differs & (occupancy > 0)[..., None]
+    of_alleles = np.take_along_axis(group.allele_prior, state.coding[..., None], 3).sum((2, 3))
+    log_gap, log_error, log_shared = np.log(state.fraction), np.log(state.error), np.log(state.shared + 1e-9)
+    found = {
+        "calls": np.log((odds + likelihood) / (odds + 1)) * call,
+        "misfits": misfit,
+        "misfits given levels": misfit * np.log(proneness),
+        "paths given gaps": log_steps(state) * cell,
+        "junctions": changes,
+        "junctions squared": changes**2,
+        "junctions by place": changes * abs(place - 0.5 - centre),
+        "junctions given gaps": changes * log_gap[:, -1],
+        "first states": state.paths[:, 0] * person,
+        "heterozygotes": (state.paths == 1) & cell,
+        "clustering": gammaln(occupancy + 0.5),
+        "place": state.locus * marker,
+        "place from centre": abs(state.locus - centre) * marker,
+        "neighbours": abs(np.diff(state.locus)) * marker[:, 1:],
+        "gaps": log_gap * gap[:, None],
+        "gaps by place": state.fraction[:, 0] * gap * place,
+        "gaps given prior": abs(log_gap - state.gap_prior[..., :1]) * gap[:, None],
+        "errors": log_error * marker,
+        "errors given prior": abs(log_error - state.error_prior[:, :1]) * marker,
+        "alleles": of_alleles * marker,
+        "codings": state.coding * marker[..., None],
+        "levels": state.level * person,
+        "levels given prior": np.take_along_axis(group.level_prior, state.level[..., None], 2)[..., 0] * person,
+        "shared errors": shared,
+        "shared errors given rates": shared.sum(2) * log_shared,
+        "shared errors given levels": shared * np.log(proneness),
+        "shown by empty loci": (differs & ~shared).sum(2) * log_shared,
+        "shared": log_shared * locus,
+        "shared by place": log_shared * locus * place,
+        "shared by markers": log_shared * occupancy,
+        "shared given prior": abs(log_shared - state.shared_prior[:, :1]) * locus,
     }
+    for name in ("gap", "error", "shared"):
+        mean, shape = np.moveaxis(getattr(state, f"{name}_prior"), -1, 0)
+        found |= {f"{name} mean": mean, f"{name} mean spread": abs(mean - np.mean(LOG_MEAN_RANGE))}
+        found |= {f"{name} shape": shape, f"{name} shape spread": shape**2}
+    return {name: values.reshape(count, -1).sum(1, dtype=float) for name, values in found.items()}
 
 
 @cache
-def compiled(kernel):
-    def batch(seed, state, group, inheritance, broken):
-        keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), len(state.locus))
-        return jax.vmap(kernel, (0, 0, 0, None, None))(keys, state, group, inheritance, broken)
+def compiled(kernel, knots):
+    def batch(number, state, group, inheritance, broken):
+        def step(key, state, group):
+            return kernel(key, state, Given(group, inheritance, knots, number, broken))
+
+        keys = jax.random.split(jax.random.key(number, impl="philox4x32"), len(state.locus))
+        return jax.vmap(step)(keys, state, group)
 
     return jax.jit(batch)
 
 
-def shifts(case, cross, start, group, broken):
+def steps(case, family, state, group, broken):
+    for number in range(case.steps):
+        state = compiled(case.kernel, family.knots)(number, state, group, family.inheritance, broken)
+        yield jax.device_get(state)
+
+
+def shifts(case, before, after):
     """Each statistic's mean change in standard errors, and the share of replicates in which it changed."""
-    state = start
-    for step in range(case.steps):
-        state = compiled(case.kernel)(step, state, group, inheritance_of(cross), np.int32(broken))
-    state = jax.device_get(state)
-    assert (state.locus < group.loci[:, None]).all()
-    before, after = statistics(start, group), statistics(state, group)
-    stale = OF_GAPS if case.kernel is reversal else ()  # it sums the gaps out, and the sweep's case draws them again
-    change = {name: after[name].astype(float) - before[name] for name in before if name not in stale}
+    change = {name: after[name] - before[name] for name in before if name not in case.stale}
     moved = {name: np.mean(abs(values) > 1e-4) for name, values in change.items()}
     z = {name: values.mean() / values.std() * len(values) ** 0.5 for name, values in change.items() if moved[name]}
     assert np.isfinite(list(change.values())).all()
     return z, moved
 
 
-@pytest.mark.parametrize("cross", ["dh", "f2", "cp"])
-@pytest.mark.parametrize("name", CASES)
-def test_kernel_is_invariant_and_a_broken_one_is_not(name, cross):
-    case, cross, rng = CASES[name], cross_named(cross), np.random.default_rng(0)
+@pytest.mark.parametrize(("name", "cross"), [(name, cross) for name, case in CASES.items() for cross in case.designs])
+def test_kernel_is_invariant_and_a_broken_one_is_not(name, cross, monkeypatch):
+    for module in ("experiments.prior", "jaxmap.sampler.clumps"):
+        monkeypatch.setattr(f"{module}.SHARED_LOG_MEAN", OFTEN_SHARED)
+    case, family, rng = CASES[name], design(cross), np.random.default_rng(0)
     # Sizes run from the least to no padding at all.
-    sizes = rng.integers((1, 2, 2), case.shape, (case.replicates, 3), endpoint=True)
+    sizes = rng.integers(
+        (1, 2, 2), case.shape, (case.made_up if cross in MADE_UP else case.replicates, 3), endpoint=True
+    )
     sizes = np.maximum(sizes, rng.integers((1, 2, 2), case.shape, sizes.shape, endpoint=True))
-    start, group = from_prior(rng, cross, case.shape, sizes, case.log_gap, case.log_error)
+    start, group = from_prior(rng, family, case.shape, sizes, case.log_gap, case.log_error, case.log_shared, tilt=1)
 
-    z, moved = shifts(case, cross, start, group, broken=False)
-    wrong, _ = shifts(case, cross, start, group, broken=True)
-    worst, caught = (max(map(abs, scores.values())) for scores in (z, wrong))
-    print(f"{name}, {cross.name}: largest shift {worst:.1f} standard errors, and {caught:.1f} when broken")
+    measured = partial(statistics, group=group, inheritance=family.inheritance)
+    before, (*_, last) = measured(start), steps(case, family, start, group, False)
+    assert (last.locus < group.loci[:, None]).all()
+    z, moved = shifts(case, before, measured(last))
+    print(f"{name}, {cross}: largest shift {max(map(abs, z.values())):.1f} standard errors")
     assert not {statistic: score for statistic, score in z.items() if abs(score) > LIMIT}
     assert min(moved[statistic] for statistic in case.moves) > 0.2
+
+    for state in steps(case, family, start, group, True):
+        caught = max(map(abs, shifts(case, before, measured(state))[0].values()))
+        if caught > 1.5 * LIMIT:  # past doubt, so the other steps can be spared
+            break
     assert caught > LIMIT

@@ -3,29 +3,33 @@
 import jax
 import numpy as np
 import pytest
-from jaxmap.simulation.prior import KNOTS, from_prior
 
-from jaxmap.genetics.crosses import cross_named
+from experiments.prior import design_named, from_prior
 from jaxmap.inference.shapes import Shape
-from jaxmap.inference.start import inheritance_of
 from jaxmap.sampler.placement import pick
-from jaxmap.sampler.sweep import Heat, Plan, sweep
+from jaxmap.sampler.sweep import CYCLE, Heat, Plan, sweep
 
 
 def test_the_contents_of_padding_change_no_real_draw():
-    cross, rng, (markers, individuals, loci) = cross_named("f2"), np.random.default_rng(0), (5, 6, 9)
+    design, rng, (markers, individuals, loci) = design_named("f2"), np.random.default_rng(0), (5, 6, 9)
     lively = (np.log(0.03), np.log(0.2))
     sizes = np.tile([markers, individuals, loci], (200, 1))
-    state, group = from_prior(rng, cross, Shape(8, 8, 16), sizes, lively, lively)
+    state, group = from_prior(rng, design, Shape(8, 8, 16), sizes, lively, lively, lively)
     other = jax.tree.map(np.copy, state)
-    other.locus[:, markers:], other.error[:, markers:] = 0, 0.3
-    other.paths[:, loci:], other.paths[..., individuals:] = 2, 0
-    inheritance = jax.device_put(inheritance_of(cross))
+    other.locus[:, markers:], other.error[:, markers:], other.coding[:, markers:] = 0, 0.3, 1
+    other.paths[:, loci:], other.paths[..., individuals:], other.level[:, individuals:] = 2, 0, 0
+    other.shown[:, loci:], other.shown[..., individuals:], other.shared[:, loci:] = 0, 1, 0.5
+    inheritance, plan = jax.device_put(design.inheritance), Plan(design.knots, shuffles=2)
 
     def real_part(key, state, group):
-        state = sweep(key, state, group, inheritance, Plan(KNOTS, shuffles=2), Heat())
-        real = state.locus[:markers], state.error[:markers], state.paths[:loci, :individuals]
-        return *real, state.fraction, state.gap_prior, state.error_prior
+        def step(number, state):
+            return sweep(jax.random.fold_in(key, number), state, group, inheritance, plan, Heat(), number)[0]
+
+        state = jax.lax.fori_loop(0, CYCLE, step, state)
+        of_markers = (values[:markers] for values in (state.locus, state.error, state.coding))
+        of_cells = (values[:loci, :individuals] for values in (state.paths, state.shown))
+        rates = state.fraction, state.shared[:loci], state.level[:individuals]
+        return *of_markers, *of_cells, *rates, state.gap_prior, state.error_prior, state.shared_prior
 
     run = jax.jit(jax.vmap(real_part))
     keys = jax.random.split(jax.random.key(0, impl="philox4x32"), len(sizes))

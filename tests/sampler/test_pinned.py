@@ -5,10 +5,10 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
-from jaxmap.inference.rosa.team import first_state, patterns_of
 
-from experiments.rosa2002.common import group_of, order_shares, simulated, team_for
+from experiments.rosa2002.common import chains_for, group_of, order_shares, simulated, traced
 from experiments.rosa2002.quadrature import exact, total_variation
+from jaxmap.inference.rosa.chains import first_state, patterns_of
 from jaxmap.inference.rosa.prior import RosaPrior, tabulated
 from jaxmap.sampler import pinned
 from jaxmap.sampler.paths import draw_paths, emissions
@@ -31,9 +31,9 @@ PRIORS = {
 
 @pytest.mark.parametrize("prior", PRIORS.values(), ids=PRIORS)
 def test_the_sweep_matches_enumeration(prior):
-    team = team_for([CALLS] * 4, 0, prior)
-    team.run(2000)
-    trace, truth = team.run(120_000), exact(CALLS, prior)
+    chains = chains_for([CALLS] * 4, 0, prior)
+    traced(chains, 2000)
+    trace, truth = traced(chains, 120_000), exact(CALLS, prior)
     assert max(truth.orders.values()) < 0.95
     assert total_variation(order_shares(trace.order), truth.orders) < 0.02
     assert trace.error.mean() == pytest.approx(truth.miscoding, rel=0.03)
@@ -45,9 +45,9 @@ def _chain(mover, prior, iterations=30_000):
 
     def step(state, key):
         keys = jax.random.split(key, 3)
-        state = mover(keys[0], state, group, priors)
-        state = draw_paths(keys[1], state, pinned.emission_of(state, group))
-        state = pinned.draw_rates(keys[2], state, group, priors)
+        state, _ = mover(keys[0], state, group, priors)
+        state, _ = draw_paths(keys[1], state, pinned.emission_of(state, group))
+        state, _ = pinned.draw_rates(keys[2], state, group, priors)
         return state, (pinned.order_of(state), state.error[0])
 
     start = first_state(group, priors, np.random.default_rng(0))
@@ -78,7 +78,7 @@ def test_pinned_emissions_are_the_default_models():
 
     @jax.jit
     def both(state, group):
-        return pinned.emission_of(state, group), emissions(log_odds(group, state.error), state.locus, 4)
+        return pinned.emission_of(state, group), emissions(log_odds(group.likelihood, state, group), state.locus, 4)
 
     ours, default = map(np.array, both(state, group))
     np.testing.assert_allclose(ours / ours.max(0), default, rtol=1e-3)
