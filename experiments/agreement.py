@@ -5,6 +5,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +22,7 @@ from experiments.common import parser
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB
 from jaxmap.sampler.rates import ERROR_LOG_MEAN, GAP_LOG_MEAN, GRID, LOG_MEAN_RANGE, LOG_SHAPE_SD, prior_weights
 
-STORED = Path(__file__).resolve().parents[1] / "tests" / "ecosystem" / "est_map.json"
+STORED = Path(__file__).resolve().parents[1] / "tests" / "api" / "ecosystem" / "est_map.json"
 POSITIONS = [0, 1, 3, 8, 20, 24, 50, 60]
 ERRORS = (1e-4, 0.02)
 # R/qtl's class, backcrosses and F generations. After a backcross it counts selfings, where breeders count one more.
@@ -127,6 +128,8 @@ def beside_nuts() -> None:
     print("\n| cross | quantity | jaxmap, mean ± sd | NUTS | difference in Monte Carlo errors |\n" + "| --- " * 5 + "|")
     for cross in ("bc", "f2"):
         model = jaxmap.prepare(simulated(cross, 200, [0, 3, 8, 20, 26]), cross=cross, fixed_order=True)
+        # `log_likelihood` has independent errors, at one rate for each marker.
+        model = replace(model, plan=replace(model.plan, levels=False, shared=False))
         key = jax.random.key(0, impl="philox4x32")
         gibbs = MCMC(jaxmap.MapKernel(model), num_warmup=500, num_samples=20_000, progress_bar=False)
         nuts = MCMC(NUTS(for_nuts, target_accept_prob=0.9), num_warmup=400, num_samples=2500, progress_bar=False)

@@ -1,24 +1,26 @@
 """Coverage of the reported intervals and order probabilities, on data sets drawn from the default model's prior.
 
-Every chain starts from random loci, knowing nothing of the truth, and stops by the rule of `jaxmap.fit`.
+Every chain starts from random loci and alleles, knowing nothing of the truth, and stops by the rule of `jaxmap.fit`.
 """
 
 from collections import Counter
+from functools import partial
 from operator import itemgetter
 
 import jax
 import numpy as np
 import pandas as pd
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 from experiments.common import parser
-from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
+from experiments.prior import categorical, design_named, from_prior
+from jaxmap.genetics.crosses import MAP_FUNCTIONS
+from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
 from jaxmap.inference.convergence import diagnose
 from jaxmap.inference.draws import compact, evenly
 from jaxmap.inference.positions import INTERVAL, lengths, ranks, summarise
 from jaxmap.inference.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
 from jaxmap.inference.shapes import Shape
-from jaxmap.inference.start import inheritance_of, state_at
+from jaxmap.inference.start import state_at
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
 
 SHAPE = Shape(markers=8, individuals=48, loci=18)
@@ -26,36 +28,40 @@ CHAINS, RECORDS, BATCH = 2, SHAPE.draws, 25  # a round's draws from each chain, 
 HALDANE = MAP_FUNCTIONS["haldane"]
 
 
-@jax.jit
-def run(seed, starts, groups, inheritance, thin):
+@partial(jax.jit, static_argnums=5)
+def run(seed, starts, groups, inheritance, thin, knots):
     """The (sets, chains, ...) last states, and the (sets, chains, draws, ...) kept ones."""
 
     def chain(key, start, group):
         heat = Heat(*np.ones((2, RECORDS), np.float32), np.ones(RECORDS, bool))
-        return run_sweeps(key, start, group, inheritance, heat, thin, Plan(KNOTS, shuffles=6))
+        last, (kept, _) = run_sweeps(key, start, group, inheritance, heat, thin, Plan(knots, shuffles=6))
+        return last, kept
 
     keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), starts.locus.shape[:2])
     return jax.vmap(jax.vmap(chain, (0, 0, None)))(keys, starts, groups)
 
 
-def sampled(cross, sets, rng):
-    """For each data set: the truth, the draws, the evidence and the diagnostics."""
-    truth, groups = from_prior(rng, cross, SHAPE, np.tile(SHAPE, (sets, 1)))
-    calls = (np.ptp(groups.family, axis=1) > 0).sum(2)
-    start = state_at(np.zeros(SHAPE.markers), np.full(SHAPE.loci, 0.05), None, cross, SHAPE)
+def sampled(design, sets, rng):
+    """For each data set: the truth, the draws, the likelihoods and the diagnostics."""
+    truth, groups = from_prior(rng, design, SHAPE, np.tile(SHAPE, (sets, 1)))
+    called, unset = np.ptp(groups.likelihood, axis=1) > 0, np.zeros(SHAPE.markers)
+    start = state_at(unset, np.full(SHAPE.loci, 0.05), unset, None, design.cross, SHAPE)
     states = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (sets, CHAINS, *leaf.shape)).copy(), start)
     states.locus[:] = rng.integers(SHAPE.loci, size=states.locus.shape)
+    states.coding[:] = np.moveaxis(categorical(rng, np.exp(groups.allele_prior), CHAINS), -1, 1)
     chains, diagnostics = [[[] for _ in range(CHAINS)] for _ in range(sets)], {}
 
     def draw(state, at, index):
-        miscoding = state.error[at] @ calls[index] / calls[index].sum()
-        return compact(state.locus[at], state.fraction[at], state.paths[at], miscoding)
+        at_level = np.bincount(state.level[at], called[index].sum(0), len(LEVELS))
+        wrong = wrong_in_all(state.error[at], state.shared[at][state.locus[at]], groups.genotypes[index], at_level)
+        miscoding = np.average(wrong, weights=called[index].sum(1))
+        return compact(state.locus[at], state.fraction[at], state.paths[at], miscoding, design.cross)
 
     def advance(waiting, thin, keep):
         for first in range(0, len(waiting), BATCH):
             batch = waiting[first : first + BATCH]
             arrays = jax.tree.map(itemgetter(np.resize(batch, BATCH)), (states, groups))
-            last, kept = jax.device_get(run(rng.integers(2**31), *arrays, inheritance_of(cross), thin))
+            last, kept = jax.device_get(run(rng.integers(2**31), *arrays, design.inheritance, thin, design.knots))
             for leaf, new in zip(states, last, strict=True):
                 leaf[batch] = new[: len(batch)]
             for row, index in enumerate(batch if keep else ()):
@@ -63,7 +69,7 @@ def sampled(cross, sets, rng):
                     chain[:] = chain[len(chain) // 4 :] + [
                         draw(kept, (row, number, at), index) for at in range(RECORDS)
                     ]
-                diagnostics[index] = diagnose(chains[index], chains[index][0][0].locus.astype(float), cross)
+                diagnostics[index] = diagnose(chains[index], chains[index][0][0].locus.astype(float))
 
     waiting = list(range(sets))
     advance(waiting, SHAPE.thin, keep=False)
@@ -72,7 +78,7 @@ def sampled(cross, sets, rng):
         waiting = [index for index in waiting if not is_enough(diagnostics[index], number + 1)]
     for index, team in enumerate(chains):
         draws = [kept for chain in team for kept in evenly(chain, KEPT_DRAWS)]
-        yield draw(truth, index, index), draws, groups.evidence[index], diagnostics[index]
+        yield draw(truth, index, index), draws, groups.likelihood[index], diagnostics[index]
 
 
 def in_middle(truth, draws, rng):
@@ -82,12 +88,12 @@ def in_middle(truth, draws, rng):
     return np.mean((place > INTERVAL[0]) & (place < INTERVAL[1]))
 
 
-def scored(truth, draws, family, diagnostics, cross, rng):
+def scored(truth, draws, likelihood, diagnostics, rng):
     """One row of coverages, and the stated probability and truth of each claim about order."""
     reference = draws[0].locus.astype(float)
-    twins = np.unique(family.swapaxes(0, 1).reshape(SHAPE.markers, -1), axis=0, return_inverse=True)[1]
-    positions = summarise(draws, reference, twins, cross, SHAPE.individuals, HALDANE)
-    true_length, *drawn_lengths = lengths([truth, *draws], cross, HALDANE)
+    twins = np.unique(likelihood.swapaxes(0, 1).reshape(SHAPE.markers, -1), axis=0, return_inverse=True)[1]
+    positions = summarise(draws, reference, twins, HALDANE)
+    true_length, *drawn_lengths = lengths([truth, *draws], HALDANE)
     miscoding = np.array([draw.miscoding for draw in draws])
     lower, upper = np.quantile(drawn_lengths, INTERVAL, method="weibull")
     least, most = np.quantile(miscoding, INTERVAL, method="weibull")
@@ -122,9 +128,9 @@ def main() -> None:
     arguments.add_argument("--sets", type=int, default=500)
     arguments.add_argument("--cross", nargs="+", default=["dh", "f2", "cp"])
     options = arguments.parse_args()
-    for seed, cross in enumerate(map(cross_named, options.cross)):
+    for seed, design in enumerate(map(design_named, options.cross)):
         rng = np.random.default_rng(seed)
-        report(cross, [scored(*data, cross, rng) for data in list(sampled(cross, options.sets, rng))])
+        report(design.cross, [scored(*data, rng) for data in list(sampled(design, options.sets, rng))])
 
 
 def report(cross, results) -> None:

@@ -4,18 +4,20 @@ import numpy as np
 from scipy.stats import beta
 
 from experiments.common import show
-from experiments.rosa2002.common import order_shares, simulated, team_for, unmirrored
+from experiments.rosa2002.common import chains_for, order_shares, simulated, traced, unmirrored
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
+from jaxmap.inference.chains import Driver
 from jaxmap.inference.draws import compact
 from jaxmap.inference.orders import framework_of
 from jaxmap.inference.positions import INTERVAL, summarise
 from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.inference.rosa.chains import run
 from jaxmap.inference.rosa.prior import RosaPrior
 from jaxmap.inference.rosa.sampling import WARM_UP, lengths_of
 
 SETS, INDIVIDUALS, MARKERS, ITERATIONS = 500, 60, 5, 5000
 PRIORS = {"the paper's": RosaPrior(), "θ ~ Beta(2, 12), π ~ Beta(1, 50)": RosaPrior(theta=(2, 12), pi=(1, 50))}
-HALDANE = MAP_FUNCTIONS["haldane"]
+HALDANE, DH = MAP_FUNCTIONS["haldane"], cross_named("dh")
 
 
 def from_prior(rng, prior):
@@ -45,9 +47,9 @@ def scored(truth, trace, draws):
     best, probability = next(iter(order_shares(trace.order).items()))
     reference, rank = np.argsort(best).astype(float), np.argsort(order)
     rank = rank if (reference - reference.mean()) @ rank >= 0 else MARKERS - 1 - rank
-    mapped = summarise(draws, reference, np.arange(MARKERS), cross_named("dh"), INDIVIDUALS, HALDANE)
+    mapped = summarise(draws, reference, np.arange(MARKERS), HALDANE)
     place = np.sort(mapped.cm)[rank]
-    chosen, share = framework_of(GroupPosterior(order, order, reference, reference, draws, 1, {}), 0.9)
+    chosen, share = framework_of(GroupPosterior(order, order, reference, reference, reference, draws, 1, {}), 0.9)
     return {
         "length": covers(lengths_of(trace), HALDANE(fractions).sum()),
         "miscoding": covers(trace.error, error),
@@ -59,20 +61,19 @@ def scored(truth, trace, draws):
     ]
 
 
+def thinned(states):
+    return [part[::10] for part in (states.locus, states.fraction, states.paths, states.error[:, 0])]
+
+
 def main():
     coverage, reliability = [], []
     for seed, (name, prior) in enumerate(PRIORS.items()):
         rng = np.random.default_rng([3, seed])
         truths = [from_prior(rng, prior) for _ in range(SETS)]
-        team, draws = team_for([calls for calls, *_ in truths], seed, prior), [[] for _ in truths]
-
-        def keep(states, draws=draws):
-            parts = states.locus, states.fraction, states.paths, states.error[..., 0]
-            for kept, *chain in zip(draws, *(part[:, ::10] for part in parts), strict=True):
-                kept += map(compact, *chain)
-
-        team.run(SETS * WARM_UP)
-        trace = team.run(SETS * ITERATIONS, keep)
+        chains = chains_for([calls for calls, *_ in truths], seed, prior)
+        traced(chains, SETS * WARM_UP)
+        trace, _, kept = run(Driver(together=True), chains, SETS * ITERATIONS, thinned)
+        draws = [[compact(*parts, DH) for parts in zip(*arrays, strict=True)] for arrays in kept]
         traces = map(trace._make, zip(*trace, strict=True))
         intervals, claims = zip(*map(scored, truths, traces, draws), strict=True)
         coverage.append({"prior": name} | {key: np.mean([row[key] for row in intervals]) for key in intervals[0]})

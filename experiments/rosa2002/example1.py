@@ -6,19 +6,23 @@ from scipy.special import logsumexp
 
 import jaxmap
 from experiments.common import show
-from experiments.rosa2002.common import EXAMPLE_1, fitted, listed_orders, simulated, team_for
+from experiments.rosa2002.common import EXAMPLE_1, chains_for, fitted, listed_orders, simulated, traced
+from jaxmap.inference.chains import Driver
+from jaxmap.inference.rosa.chains import run
 from jaxmap.inference.rosa.prior import RosaPrior
 from jaxmap.sampler.pinned import log_likelihood
 
-_log_likelihoods = jax.jit(jax.vmap(jax.vmap(log_likelihood, (0, None))))
+_log_likelihoods = jax.jit(jax.vmap(log_likelihood, (0, None)))
 
 
 def log10_harmonic_means(calls, miscoding):
     """The paper's estimate of the marginal likelihood, from each of four chains' 3,000 draws."""
-    team, logs = team_for([calls] * 4, 1, RosaPrior(miscoding)), []
-    team.run(4000)
-    team.run(60_000, lambda states: logs.append(np.asarray(_log_likelihoods(states, team.patterns), float)))
-    return (np.log(np.hstack(logs).shape[1]) - logsumexp(-np.hstack(logs), 1)) / np.log(10)
+    chains = chains_for([calls] * 4, 1, RosaPrior(miscoding))
+    traced(chains, 4000)
+    _, patterns, _ = chains[0].inputs
+    *_, kept = run(Driver(together=True), chains, 60_000, lambda states: [_log_likelihoods(states, patterns)])
+    logs = np.array(kept, float)[:, 0]
+    return (np.log(logs.shape[1]) - logsumexp(-logs, 1)) / np.log(10)
 
 
 def main():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from experiments.common import show
-from experiments.rosa2002.common import EXAMPLE_2, order_shares, simulated, team_for
+from experiments.rosa2002.common import EXAMPLE_2, chains_for, order_shares, simulated, traced
 from jaxmap.inference.rosa.prior import RosaPrior
 from jaxmap.inference.rosa.sampling import FIRST_ROUND, WARM_UP, lengths_of
 
@@ -16,9 +16,9 @@ def main():
         rng = np.random.default_rng(2)
         data_sets = [simulated(rng, INDIVIDUALS, EXAMPLE_2, error) for _ in range(SETS)]
         for miscoding in (False, True):
-            team = team_for(data_sets, 0, RosaPrior(miscoding))
-            team.run(SETS * WARM_UP)
-            trace = team.run(SETS * FIRST_ROUND)
+            chains = chains_for(data_sets, 0, RosaPrior(miscoding))
+            traced(chains, SETS * WARM_UP)
+            trace = traced(chains, SETS * FIRST_ROUND)
             shares = [order_shares(orders) for orders in trace.order]
             true = np.array([found.get(TRUTH, 0) for found in shares])
             rows.append(

@@ -5,15 +5,14 @@ order, of which it tries one in each iteration.
 """
 
 import time
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxmap.inference.rosa.team import joined
 
 from experiments.common import show
-from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, simulated, team_for
-from jaxmap.inference import device
+from experiments.rosa2002.common import EXAMPLE_1, EXAMPLE_2, chains_for, simulated, traced
 from jaxmap.inference.convergence import r_hat_and_ess
 from jaxmap.inference.orders import numbered_orders
 from jaxmap.inference.rosa.sampling import lengths_of
@@ -43,30 +42,24 @@ def one_site_paths(key, state, group):
     return state._replace(paths=jax.lax.fori_loop(0, 2, half, state.paths))
 
 
-def run_one_site(key, state, group, priors, plan):
+def run_one_site(key, state, group, _, priors, plan):
+    """In the place of `run_pinned`. It keeps no states, and counts nothing as accepted."""
+
     def step(state, key):
         keys = jax.random.split(key, 3)
-        state = pinned.move_order(keys[1], one_site_paths(keys[0], state, group), priors, 1)
-        state = pinned.draw_rates(keys[2], state, group, priors)
+        state, _ = pinned.move_order(keys[1], one_site_paths(keys[0], state, group), priors, 1)
+        state, _ = pinned.draw_rates(keys[2], state, group, priors)
         return state, pinned.Trace(pinned.order_of(state).astype(jnp.int8), state.fraction[0, 1:], state.error[0], 0)
 
-    return jax.lax.scan(step, state, jax.random.split(key, plan.sweeps * plan.iterations))
+    state, trace = jax.lax.scan(step, state, jax.random.split(key, plan.sweeps * plan.iterations))
+    return state, (None, trace, jnp.zeros(1))
 
 
-def one_site(team, iterations):
-    traces = []
-    for _ in range(iterations // team.stride):
-        keys = np.stack([device.key_bits(team.rng) for _ in range(team.chains)])
-        team.state, trace = device.run(run_one_site, team.plan, keys, team.state, team.group, team.priors)
-        traces.append(jax.device_get(trace))
-    return joined(traces)
-
-
-def measured(calls, run):
-    team = team_for([calls] * CHAINS, 0)
-    run(team, CHAINS * 2000)
+def measured(calls, program):
+    chains = [replace(chain, program=program) for chain in chains_for([calls] * CHAINS, 0)]
+    traced(chains, CHAINS * 2000)
     start = time.process_time()
-    trace = run(team, ITERATIONS)
+    trace = traced(chains, ITERATIONS)
     seconds = time.process_time() - start
     is_best = numbered_orders(trace.order.reshape(ITERATIONS, -1))[0].reshape(CHAINS, -1) == 0
     watched = {"π": trace.error, "length": lengths_of(trace), "best order": is_best}
@@ -78,8 +71,8 @@ def main():
     rows = []
     for seed, (name, case) in enumerate(CASES.items()):
         calls = simulated(np.random.default_rng([4, seed]), *case)
-        for scheme, run in (("jaxmap", lambda team, count: team.run(count)), ("one site", one_site)):
-            rows.append({"case": name, "scheme": scheme, **measured(calls, run)})
+        for scheme, program in (("jaxmap", pinned.run_pinned), ("one site", run_one_site)):
+            rows.append({"case": name, "scheme": scheme, **measured(calls, program)})
     show("Effective samples for each CPU second", rows, 2)
 
 

@@ -54,7 +54,10 @@ def options_given() -> argparse.Namespace:
 def show_start() -> None:
     commands = {
         "jaxmap --help": ["-m", "jaxmap", "--help"],
-        "importing all that a fit needs": ["-c", "import jaxmap.pipeline, jaxmap.chains.run, numpyro.diagnostics"],
+        "importing all that a fit needs": [
+            "-c",
+            "import jaxmap.api.pipeline, jaxmap.inference.run, numpyro.diagnostics",
+        ],
     }
     rows = [{"process": name, "s": measured([sys.executable, *rest]).seconds} for name, rest in commands.items()]
     show("Starting", rows, 2)
