@@ -15,6 +15,7 @@ from jaxmap.genetics.miscoding import chance_of_random
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.sexes import sexes
 from jaxmap.grouping.draft import Draft
+from jaxmap.inference.hinge import either_way
 from jaxmap.inference.parents import measured
 from jaxmap.inference.positions import Positions, summarise
 from jaxmap.inference.posterior import GroupPosterior
@@ -78,12 +79,11 @@ def tabulated(
 
 
 def _positions(posterior: GroupPosterior, family: Family, settings: dict[str, Any]) -> Positions:
-    if settings.get("fixed_order"):  # which may put other markers between two with the same calls
-        twins = np.arange(len(posterior.markers))
-    else:
-        twins = np.unique(family.twins[posterior.markers], return_inverse=True)[1]
     draws, map_function = measured(posterior.draws, posterior, family), MAP_FUNCTIONS[settings["map_function"]]
-    return summarise(draws, posterior.reference, twins, map_function)
+    if settings.get("fixed_order"):  # which may put other markers between two with the same calls
+        return summarise(draws, posterior.reference, np.arange(len(posterior.markers)), map_function)
+    twins = np.unique(family.twins[posterior.markers], return_inverse=True)[1]
+    return either_way(summarise(draws, posterior.reference, twins, map_function), posterior, family)
 
 
 def assemble(
