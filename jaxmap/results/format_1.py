@@ -113,6 +113,10 @@ def _group(group: Document, evidence: Document) -> Document:
     }
 
 
+def _with_pedigree(genotypes: Document | None) -> Document | None:
+    return genotypes and genotypes | {"pedigree": None, "parents": _with_pedigree(genotypes["parents"])}
+
+
 def migrated(fit: Document) -> Document:
     """As format 2 has it."""
     evidence, table = fit["evidence"], fit["map"]
@@ -120,7 +124,7 @@ def migrated(fit: Document) -> Document:
     of_marker, words = pd.factorize(table["note"].to_numpy(object)[rows])
     noted = {row: _note(note) for row, note in enumerate(fit["individuals"]["note"]) if note}
     return fit | {
-        "families": [evidence],
+        "families": [evidence | {"genotypes": _with_pedigree(evidence["genotypes"])}],
         "groups": [_group(group, evidence) for group in fit["groups"]],
         "marker_notes": {"names": [_matched(note, _OF_MARKERS)[0] for note in words], "of_marker": of_marker},
         "individual_notes": {"rows": list(noted), "notes": list(noted.values())},

@@ -46,6 +46,7 @@ _GENOTYPES = {
     "positions": "positions",
     "phenotypes": "phenotypes",
     "source": "source",
+    "pedigree": "pedigree",
 }
 _READ_MODEL = {"share_of_b": "share_of_b", "overdispersion": "overdispersion"}
 _DROPOUT = {"by_marker": "by_marker", "by_individual": "by_individual"}

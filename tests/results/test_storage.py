@@ -9,32 +9,85 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
+from jaxmap.genetics.sexes import UNKNOWN, sexes
 from jaxmap.results import storage
 
 SAVED = Path(__file__).with_name("saved")
+HALF_FLOAT = 2.0**-11  # `calls.npz` holds float16
 
 
-@pytest.mark.parametrize("name", ["format1-f2", "format1-cp"])
-def test_a_fit_of_the_first_release_opens_whole(name, tmp_path):
-    fit = jaxmap.load(SAVED / name)
+@pytest.fixture(scope="module", params=sorted(folder.name for folder in SAVED.glob("format1-*")))
+def released(request):
+    return SAVED / request.param, jaxmap.load(SAVED / request.param)
+
+
+def ignored(fit):
+    """The calls on X of individuals of unknown sex, half of which that release took for miscoded."""
+    return np.outer(sexes(fit.genotypes) == UNKNOWN, fit.family.on_x & (fit.cross != "risib"))
+
+
+def test_a_fit_of_the_first_release_opens_whole_and_is_saved_again(released, tmp_path):
+    folder, fit = released
     fit.save(tmp_path)
     for file in ("map.csv", "individuals.csv"):
-        assert (tmp_path / file).read_text() == (SAVED / name / file).read_text()
-    assert fit.summary == json.loads((SAVED / name / "summary.json").read_text())
+        assert (tmp_path / file).read_text() == (folder / file).read_text()
+    assert fit.summary == json.loads((folder / "summary.json").read_text())
+    assert fit.genotypes.pedigree is None
     assert fit.imputed().calls.shape == (fit.summary["used"], fit.summary["placed"])
     assert np.nanmax(fit.miscall_probabilities()) <= 1
-    first, last = fit.map.dropna(subset="group")["marker"].iloc[[0, -1]]
+    first, last = fit.map["marker"][fit.map["group"] == fit.groups[0].name].iloc[[0, -1]]
     assert jaxmap.precedes(fit, first, last) > 0.9
 
-
-def test_saving_and_loading_changes_nothing(tmp_path):
-    fit = jaxmap.load(SAVED / "format1-cp")
-    fit.save(tmp_path)
     again = jaxmap.load(tmp_path)
-    pd.testing.assert_frame_equal(again.map, fit.map)
-    pd.testing.assert_frame_equal(again.tables["haplotypes"], fit.tables["haplotypes"])
+    assert (again.summary, again.individual_notes) == (fit.summary, fit.individual_notes)
+    assert [group.posterior.notes for group in again.groups] == [group.posterior.notes for group in fit.groups]
+    for name, table in {"map": fit.map, **fit.tables}.items():
+        pd.testing.assert_frame_equal({"map": again.map, **again.tables}[name], table)
+    np.testing.assert_array_equal(again.marker_notes, fit.marker_notes)
     np.testing.assert_array_equal(again.genotypes.reads, fit.genotypes.reads)
     np.testing.assert_array_equal(again.genotype_probabilities(), fit.genotype_probabilities())
+    np.testing.assert_array_equal(again.miscall_probabilities(), fit.miscall_probabilities())
+
+
+@pytest.mark.parametrize("name", sorted(file.parent.name for file in SAVED.glob("*/calls.npz")))
+def test_it_says_of_each_call_what_that_release_did(name):
+    fit, saved = jaxmap.load(SAVED / name), np.load(SAVED / name / "calls.npz")
+    np.testing.assert_allclose(fit.genotype_probabilities(), saved["genotypes"], atol=HALF_FLOAT)
+    np.testing.assert_array_equal(fit.imputed(missing_only=True).calls, saved["imputed"])
+    compared = ~ignored(fit)
+    np.testing.assert_allclose(fit.miscall_probabilities()[compared], saved["miscalls"][compared], atol=HALF_FLOAT)
+
+
+def test_its_tables_can_be_made_again_from_its_draws_and_notes(released):
+    _, fit = released
+    name = fit.groups[0].name
+    again = jaxmap.curate(jaxmap.curate(fit, rename={name: "other"}), rename={"other": name})
+    pd.testing.assert_frame_equal(again.map[fit.map.columns], fit.map)
+    compared = ~ignored(fit).any(1)
+    pd.testing.assert_frame_equal(again.individuals[compared], fit.individuals[compared], atol=1e-3)
+    for key in ("unplaced", "unused", "length", "miscoding"):
+        assert again.summary[key] == fit.summary[key]
+    for new, old in zip(again.summary["groups"], fit.summary["groups"], strict=True):
+        if (fit.cross, old["name"]) == ("risib", "X"):  # that release took this interval by the autosomes' formula
+            old = old | {end: pytest.approx(old[end], rel=0.02) for end in ("length_low", "length_high")}
+        assert new == old
+
+
+def test_it_can_be_exported_and_plotted(released, tmp_path):
+    _, fit = released
+    for format, imputed in (("table", False), ("rqtl", False), ("rqtl", True), ("mapchart", False)):
+        assert jaxmap.export(fit, format, tmp_path, imputed).files
+    assert jaxmap.plot(fit, "genotypes", fit.groups[-1].name).axes
+
+
+@pytest.mark.parametrize("name", ["format1-dropout", "format1-x-f2", "format1-cp"])
+def test_a_group_of_it_can_be_sampled_again(name):
+    fit = jaxmap.load(SAVED / name)
+    group = fit.groups[-1]
+    old = fit.map[fit.map["group"] == group.name]
+    result = jaxmap.curate(fit, drop_markers=old["marker"].iloc[len(old) // 2])
+    assert result.summary["placed"] == fit.summary["placed"] - 1
+    assert result.groups[-1].length == pytest.approx(group.length, rel=0.2)
 
 
 def test_a_missing_damaged_or_newer_fit_is_refused_with_the_cause(tmp_path, monkeypatch):
