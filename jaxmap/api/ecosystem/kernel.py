@@ -48,6 +48,7 @@ class MapKernel(MCMCKernel):
     """`MCMC(MapKernel(model), ...)` samples the model that `jaxmap.prepare` returns. Warm-up adapts nothing."""
 
     sample_field = "z"
+    model = None  # ArviZ asks every kernel for its NumPyro model
 
     def __init__(self, model: Model) -> None:
         self._map = model
