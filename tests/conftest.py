@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import jaxmap
+from jaxmap.genetics.notes import marker_notes
 
 PLACES = range(0, 56, 4)  # cM; small fits that share them share their compiled programs
 
@@ -94,8 +95,9 @@ def enlarged(fit, groups, markers):
     names = np.array([f"S{number}_{at}" for number, places in enumerate(bp, 1) for at in places], object)
     genotypes = fit.genotypes.select(markers=np.concatenate(columns))
     genotypes = replace(genotypes, markers=names, calls=np.ascontiguousarray(genotypes.calls))
-    large = replace(fit, evidence=replace(fit.family, genotypes=genotypes), map=pd.DataFrame(columns=fit.map.columns))
-    return with_groups(large, copies, np.full(len(names), "", object))
+    families = [replace(fit.family, genotypes=genotypes)]
+    large = replace(fit, families=families, map=pd.DataFrame(columns=fit.map.columns))
+    return with_groups(large, copies, marker_notes(len(names)))
 
 
 @pytest.fixture(scope="session")

@@ -190,3 +190,15 @@ def test_unlinked_markers_alone_give_an_empty_map(tmp_path):
 def test_bad_arguments_name_the_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         jaxmap.fit(**{"M": two_markers(10), "key": 0, **options})
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.vmap])
+def test_a_traced_fit_is_pointed_to_what_can_be_traced(transform):
+    calls, keys = two_markers(10), jax.random.split(jax.random.key(0), 2)
+    for traced, argument in (
+        (lambda calls: jaxmap.fit(calls, 0), np.stack([calls] * 2)),
+        (lambda key: jaxmap.fit(calls, key), keys),
+        (lambda reads: jaxmap.fit(None, 0, reads=reads), np.ones((2, *calls.shape, 2))),
+    ):
+        with pytest.raises(InputError, match=r"jaxmap\.fit_many.*jaxmap\.step"):
+            transform(traced)(argument)

@@ -6,11 +6,14 @@ import pandas as pd
 import pytest
 
 import jaxmap
-from experiments.rosa2002.common import fitted, listed_orders, simulated, team_for
+from experiments.rosa2002.common import fitted, group_of, listed_orders, simulated
 from experiments.rosa2002.quadrature import exact, total_variation
 from jaxmap.cli import main
 from jaxmap.errors import InputError
-from jaxmap.inference.rosa.prior import RosaPrior, sampling, tabulated
+from jaxmap.inference.chains import Driver
+from jaxmap.inference.rosa import sampling
+from jaxmap.inference.rosa.chains import pinned_chains, run
+from jaxmap.inference.rosa.prior import RosaPrior, tabulated
 
 CALLS = simulated(np.random.default_rng(3), 30, (0.08, 0.05, 0.15), 0.05, missing=0.1)
 
@@ -94,7 +97,8 @@ def test_a_marker_of_the_wrong_phase_is_kept_as_given_with_a_warning(short, fit)
 
 
 def test_chains_that_disagree_on_the_order_have_not_converged():
-    trace = team_for([CALLS] * 4, 0).run(20_000)
+    chains = pinned_chains([group_of(CALLS)] * 4, tabulated(RosaPrior(), list("ABCD"), len(CALLS)), 0)
+    trace = run(Driver(together=True), chains, 20_000)[0]
     assert sampling.diagnose(trace).converged
     trace.order[0], trace.order[1:] = [0, 1, 2, 3], [0, 2, 1, 3]
     assert not sampling.diagnose(trace).converged

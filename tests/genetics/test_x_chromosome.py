@@ -8,9 +8,10 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.family import Family
+from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, SWAPPED
-from jaxmap.genetics.x_chromosome import SIB_MATED_X, on_x, x_model
+from jaxmap.genetics.notes import marker_words
+from jaxmap.genetics.x_chromosome import SIB_MATED_X, on_x, x_problem
 
 COUNT, PLACES = 150, range(0, 56, 4)
 X = np.arange(14, 28)
@@ -40,22 +41,27 @@ def family(cross, recurrent=0):
     return genotypes, gamete
 
 
-def model_of(genotypes):
+def problem_of(genotypes):
     genotypes, cross = resolve_cross(genotypes, None)
-    return x_model(Family(genotypes, cross, np.arange(COUNT)), np.flatnonzero(on_x(genotypes, cross)))
+    return marker_words(x_problem(genotypes, np.arange(COUNT), np.flatnonzero(on_x(genotypes))), cross.name)
+
+
+def states_on_x(genotypes):
+    """The (states, individuals, markers) likelihoods, with the alleles as given."""
+    assert not problem_of(genotypes)
+    return family_of(*resolve_cross(genotypes, None)).at(X).by_state(X, 0 * X).swapaxes(1, 2)
 
 
 @pytest.mark.parametrize(("cross", "recurrent"), [("bc", 0), ("bc", 1), ("f2", 0), ("risib", 0)])
 def test_the_x_reduces_to_two_states(cross, recurrent):
     genotypes, gamete = family(cross, recurrent)
-    np.testing.assert_array_equal(model_of(genotypes).family.genotypes.calls, np.where(gamete, BB, AA))
+    np.testing.assert_array_equal(states_on_x(genotypes) > 0, [~gamete, gamete])
 
 
 def test_reads_reduce_to_two_states():
     genotypes, gamete = family("f2")
     reads = np.uint8([[0, 0], [6, 0], [3, 3], [0, 0], [0, 6]])[genotypes.calls]
-    likelihoods = model_of(replace(genotypes, reads=reads)).family.genotypes.likelihoods
-    np.testing.assert_array_equal(likelihoods.argmax(2), 2 * gamete)
+    np.testing.assert_array_equal(states_on_x(replace(genotypes, reads=reads)).argmax(0), gamete)
 
 
 def test_the_sib_mated_table():
@@ -68,17 +74,17 @@ def test_the_sib_mated_table():
 def test_what_is_lacking_or_wrong_is_the_reason():
     genotypes, _ = family("f2")
     table = genotypes.phenotypes
-    assert "needs sex and cross direction" in model_of(replace(genotypes, phenotypes=table.drop(columns="pgm")))
+    assert "needs sex and cross direction" in problem_of(replace(genotypes, phenotypes=table.drop(columns="pgm")))
     reversed_pgm = table.assign(pgm=table["pgm"].map({"0": "1", "1": "0"}))
-    assert "do not fit" in model_of(replace(genotypes, phenotypes=reversed_pgm))
-    assert "do not fit" in model_of(replace(genotypes, calls=np.tile(genotypes.calls[:, :14], 2)))
-    assert "ail4 has no model" in model_of(replace(genotypes, cross="ail4"))
+    assert "do not fit" in problem_of(replace(genotypes, phenotypes=reversed_pgm))
+    assert "do not fit" in problem_of(replace(genotypes, calls=np.tile(genotypes.calls[:, :14], 2)))
+    assert "ail4 has no model" in problem_of(replace(genotypes, cross="ail4"))
 
 
 @pytest.mark.parametrize(("cross", "labels"), [("ril", ["1", "X"]), ("f2", ["IX", "X"])])
 def test_selfed_lines_and_roman_numerals_have_no_x(cross, labels):
     genotypes = jaxmap.simulate(cross, 30, 2, 1).genotypes
-    assert not on_x(*resolve_cross(replace(genotypes, positions=pd.DataFrame({"chrom": labels})), None)).any()
+    assert not on_x(resolve_cross(replace(genotypes, positions=pd.DataFrame({"chrom": labels})), None)[0]).any()
 
 
 @pytest.fixture(scope="module")

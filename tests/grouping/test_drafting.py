@@ -6,18 +6,17 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.family import Family
-from jaxmap.grouping.given import guided_outline
+from jaxmap.genetics.family import family_of
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
+from jaxmap.grouping.given import guided_draft
 from jaxmap.grouping.guide import guided
 
 
 def drafted(genotypes, **given):
     genotypes, guide = guided(genotypes, given.get("groups"), given.get("order"), None, None)
-    rows, none = np.arange(len(genotypes.individuals)), np.zeros(len(genotypes.markers), bool)
-    draft, names = guided_outline(
-        Family(genotypes, cross_named(genotypes.cross), rows), guide, none, rows < 0, none, None
-    )
-    return dict(zip(names, draft.sketches, strict=True)), draft.marker_notes
+    individuals, markers = (np.zeros(size, bool) for size in genotypes.calls.shape)
+    draft, names = guided_draft(family_of(genotypes, cross_named(genotypes.cross)), guide, individuals, markers, None)
+    return dict(zip(names, draft.groups, strict=True)), draft.marker_notes
 
 
 @pytest.mark.parametrize("cross", ["dh", "cp"])
@@ -32,14 +31,14 @@ def test_given_groups_hold_against_linkage(cross):
         name: set(rows.index) for name, rows in expected.groupby(expected)
     }
     assert list(sketches) == ["a", "b", "c", "LG1"]
-    assert set(notes[truth["chrom"] == 0]) == {"not linked to its given group"}
+    assert set(notes[truth["chrom"] == 0]) == {MarkerNote.APART_FROM_GROUP}
 
 
 def test_a_sparse_given_group_keeps_markers_too_far_apart_to_show_linkage():
     population = jaxmap.simulate("dh", 60, positions=[[0, 150], [0, 5, 200], [0, 5, 10]], seed=1)
     sketches, _ = drafted(population.genotypes, groups=population.truth)
     assert [len(sketch.markers) for sketch in sketches.values()] == [2, 3, 3]
-    assert ["no linkage" in sketch.note for sketch in sketches.values()] == [True, True, False]
+    assert [Note(Reason.UNLINKED_GAP) in sketch.notes for sketch in sketches.values()] == [True, True, False]
 
 
 def test_a_fixed_order_is_untouched_even_where_it_is_wrong(plain_population, tmp_path):

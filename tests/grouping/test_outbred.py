@@ -6,15 +6,16 @@ import pytest
 import jaxmap
 from jaxmap.genetics import outbred
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.family import Family
+from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, AB, BB
+from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.grouping.outline import outline
 
 
 def drafted(genotypes, kept_individuals=False, expected=None):
     genotypes, cross = resolve_cross(genotypes, None)
     count, markers = genotypes.calls.shape
-    family = Family(genotypes, cross, np.arange(count))
+    family = family_of(genotypes, cross)
     return outline(family, np.full(count, kept_individuals), np.zeros(markers, bool), expected)
 
 
@@ -23,13 +24,13 @@ def family(markers=400, chromosomes=2, **options):
 
 
 def chromosomes(draft, truth):
-    return sorted(sorted(set(truth.chrom.iloc[sketch.markers]) - {0}) for sketch in draft.sketches)
+    return sorted(sorted(set(truth.chrom.iloc[sketch.markers]) - {0}) for sketch in draft.groups)
 
 
 def assert_recovered(draft, truth, placed=0.97, ordered_by=None, types=True):
-    assert len(draft.sketches) == truth.chrom.max()
-    assert sum(len(sketch.markers) for sketch in draft.sketches) >= placed * len(truth)
-    for sketch in draft.sketches:
+    assert len(draft.groups) == truth.chrom.max()
+    assert sum(len(sketch.markers) for sketch in draft.groups) >= placed * len(truth)
+    for sketch in draft.groups:
         true, kinds = truth.iloc[sketch.markers], draft.family.kinds[sketch.markers]
         assert true.chrom.nunique() == 1
         ordered = (true.segregation != ordered_by).to_numpy()
@@ -84,7 +85,7 @@ def test_without_parents_the_sexes_are_in_doubt(options):
     population = family(**options)
     draft = drafted(replace(population.genotypes, parents=None))
     assert_recovered(draft, population.truth, types=False)
-    assert all("nothing tells mother from father" in sketch.note for sketch in draft.sketches)
+    assert all(Note(Reason.SEXES_UNKNOWN) in sketch.notes for sketch in draft.groups)
 
 
 def test_the_progeny_overrule_wrong_parents():
@@ -111,8 +112,8 @@ def test_a_stated_type_with_the_parents_exchanged_is_restated():
 
 def test_lines_with_no_partner_are_groups_of_their_own():
     draft = drafted(family(segregation={"lmxll": 1, "nnxnp": 1}).genotypes)
-    assert len(draft.sketches) == 4
-    assert all("one parent's meiosis only" in sketch.note for sketch in draft.sketches)
+    assert len(draft.groups) == 4
+    assert all(Note(Reason.ONE_PARENT) in sketch.notes for sketch in draft.groups)
 
 
 def test_sites_that_join_two_loci_are_left_out():
@@ -122,7 +123,7 @@ def test_sites_that_join_two_loci_are_left_out():
     sites = np.flatnonzero(truth.segregation == "hkxhk")[:3]
     genotypes.calls[:, sites] = 1 << (maternal + np.random.default_rng(0).integers(2, size=150))[:, None]
     notes = drafted(genotypes).marker_notes
-    assert [index for index, note in enumerate(notes) if note.startswith("paralogous")] == sites.tolist()
+    assert np.flatnonzero(notes == MarkerNote.HALF_LINKED).tolist() == sites.tolist()
 
 
 def test_strangers_selfs_half_sibs_and_repeats_are_set_aside():
@@ -132,7 +133,7 @@ def test_strangers_selfs_half_sibs_and_repeats_are_set_aside():
     genotypes.calls[7, paternal] = np.random.default_rng(0).permutation(genotypes.calls[7, paternal])
     draft = drafted(genotypes)
     assert sorted(draft.individual_notes) == [7, 150, 151, 152, 153, 154]
-    assert draft.individual_notes[154] == f"repeat of {genotypes.individuals[0]}"
+    assert str(draft.individual_notes[154]) == f"repeat of {genotypes.individuals[0]}"
     assert len(draft.family.individuals) == 149
     assert len(drafted(genotypes, kept_individuals=True).family.individuals) == 155
 
@@ -148,23 +149,23 @@ def test_an_f2_sets_aside_an_inbred_line_and_a_mixture():
     )
     genotypes.reads[9] += rng.binomial(genotypes.reads[20], 0.2).astype(np.uint8)
     notes = drafted(genotypes).individual_notes
-    assert {row: note.split(":")[0] for row, note in notes.items()} == {3: "an inbred line", 9: "a mixture"}
+    assert {row: note.kind for row, note in notes.items()} == {3: "an inbred line", 9: "a mixture"}
 
 
 def test_individuals_get_their_own_miscoding_only_if_it_differs():
     genotypes = family(markers=1500, chromosomes=3, snps=True, error=0.005).genotypes
     assert drafted(genotypes).family.errors.extra_miscoding is None
     genotypes.calls[:30] = family(markers=1500, chromosomes=3, snps=True, error=0.045).genotypes.calls[:30]
-    family = drafted(genotypes).family
-    assert len(family.individuals) == 150
-    assert family.errors.extra_miscoding[:30].mean() == pytest.approx(0.04, abs=0.015)
-    assert family.errors.extra_miscoding[30:].mean() < 0.004
+    learned = drafted(genotypes).family
+    assert len(learned.individuals) == 150
+    assert learned.errors.extra_miscoding[:30].mean() == pytest.approx(0.04, abs=0.015)
+    assert learned.errors.extra_miscoding[30:].mean() < 0.004
 
 
 def test_the_order_of_columns_does_not_matter():
     genotypes = family(depth=6).genotypes
     one, other = (drafted(given) for given in (genotypes, genotypes.select(markers=np.arange(400)[::-1])))
-    for first, second in zip(one.sketches, other.sketches, strict=True):
+    for first, second in zip(one.groups, other.groups, strict=True):
         assert (first.markers == 399 - second.markers).all() and (first.coding == second.coding).all()
         np.testing.assert_allclose(first.position, second.position, atol=1e-4)
 
@@ -231,7 +232,7 @@ def test_a_site_that_mixes_two_chromosomes_does_not_bridge_them(place):
 def test_small_groups_are_not_folded(design, options, seeds):
     for seed in seeds:
         population = jaxmap.simulate("cp", *design, seed=seed, **options)
-        for sketch in drafted(population.genotypes).sketches:
+        for sketch in drafted(population.genotypes).groups:
             assert abs(np.corrcoef(population.truth.cM[sketch.markers], sketch.position)[0, 1]) > 0.9
 
 
@@ -239,7 +240,7 @@ def test_small_groups_are_not_folded(design, options, seeds):
 def test_unequal_maps_of_a_small_group_run_the_same_way(seed):
     """Between two shared markers nothing says how the parents' own markers interleave, so each is judged alone."""
     population = jaxmap.simulate("cp", 100, 120, 3, length=70, depth=4, female_to_male=3, seed=seed)
-    for sketch in drafted(population.genotypes).sketches:
+    for sketch in drafted(population.genotypes).groups:
         true = population.truth.iloc[sketch.markers].assign(position=sketch.position)
         mother, father = (true.cM.corr(true.position[true.segregation != other]) for other in ("nnxnp", "lmxll"))
         assert min(abs(mother), abs(father)) > 0.85 and mother * father > 0
@@ -261,5 +262,5 @@ def test_maps_that_meet_at_one_point_have_no_known_direction(shared, hinged, see
     own, both = (population.genotypes for population in designs)
     is_shared = designs[0].truth.cM.isin(shared).to_numpy()
     own.calls[:, is_shared], own.segregation[is_shared] = both.calls[:, is_shared], "abxcd"
-    (sketch,) = drafted(own).sketches
-    assert ("may run the other way" in sketch.note) == hinged
+    (sketch,) = drafted(own).groups
+    assert (Note(Reason.HINGED) in sketch.notes) == hinged

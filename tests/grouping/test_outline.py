@@ -7,20 +7,25 @@ import pytest
 
 import jaxmap
 from jaxmap.genetics.cross_check import resolve_cross
-from jaxmap.genetics.family import Family
+from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, BB, MISSING
+from jaxmap.genetics.notes import MarkerNote, Note, Reason, marker_words
 from jaxmap.grouping.outline import outline
 
 
 def draft_of(genotypes, cross=None, expected=None, keep_individuals=False, keep_markers=False):
     genotypes, model = resolve_cross(genotypes, cross)
     individuals, markers = genotypes.calls.shape
-    family = Family(genotypes, model, np.arange(individuals))
+    family = family_of(genotypes, model)
     return outline(family, np.full(individuals, keep_individuals), np.full(markers, keep_markers), expected)
 
 
 def chromosomes(draft, truth):
-    return sorted(sorted(set(truth["chrom"].iloc[sketch.markers])) for sketch in draft.sketches)
+    return sorted(sorted(set(truth["chrom"].iloc[sketch.markers])) for sketch in draft.groups)
+
+
+def repeat_of(name):
+    return Note(Reason.REPEAT, {"of": name})
 
 
 def with_calls(population, calls):
@@ -55,8 +60,8 @@ def test_swapped_markers_are_flipped_and_junk_is_left_out():
     draft, truth = draft_of(population.genotypes), population.truth
     junk = (truth["chrom"] == 0).to_numpy()
     assert not any(draft.marker_notes[~junk])
-    assert (draft.marker_notes[junk] != "unlinked").sum() <= 2  # each of the 30 passes with probability 0.01
-    for sketch in draft.sketches:
+    assert (draft.marker_notes[junk] != MarkerNote.UNLINKED).sum() <= 2  # each of the 30 passes with probability 0.01
+    for sketch in draft.groups:
         linked = sketch.rows(~junk[sketch.markers])
         assert (linked.coding == 1).tolist() == truth["flipped"].iloc[linked.markers].tolist()
 
@@ -67,7 +72,7 @@ def test_empty_and_monomorphic_markers_have_their_reasons():
     calls[:, 0], calls[:, 1], calls[:, 2] = MISSING, AA, AA
     calls[0, 2] = BB
     notes = draft_of(with_calls(population, calls)).marker_notes
-    assert notes[:4].tolist() == ["empty", "monomorphic", "nearly monomorphic", ""]
+    assert marker_words(notes[:4], "dh").tolist() == ["empty", "monomorphic", "nearly monomorphic", ""]
     assert not any(draft_of(with_calls(population, calls), keep_markers=True).marker_notes)
 
 
@@ -87,10 +92,10 @@ def test_random_empty_repeated_and_parental_lines_are_flagged():
     calls[1, rng.random(1000) < 0.8] = MISSING
     calls[3], calls[4], calls[5] = calls[2], AA, BB
     draft = draft_of(with_calls(population, calls))
-    reasons = {row: note.split(":")[0] for row, note in draft.individual_notes.items()}
+    reasons = {row: note.kind for row, note in draft.individual_notes.items()}
     parent = "a parent or its self"
-    repeat = f"repeat of {population.genotypes.individuals[2]}"
-    assert reasons == {0: "not of this cross", 1: "nearly empty", 3: repeat, 4: parent, 5: parent}
+    assert str(draft.individual_notes[3]) == f"repeat of {population.genotypes.individuals[2]}"
+    assert reasons == {0: "not of this cross", 1: "nearly empty", 3: "repeat", 4: parent, 5: parent}
     assert draft.family.individuals.tolist() == [2, *range(6, 120)]
     kept = draft_of(with_calls(population, calls), keep_individuals=True)
     assert len(kept.family.individuals) == 120
@@ -123,14 +128,14 @@ def test_a_repeat_is_found_in_an_f2_of_few_chromosomes():
     population = jaxmap.simulate("f2", 120, 600, 6, repeats=1, strangers=1, selfs=1, seed=2)
     notes = draft_of(population.genotypes).individual_notes
     assert sorted(notes) == [120, 121, 122]
-    assert notes[122] == f"repeat of {population.genotypes.individuals[0]}"
+    assert notes[122] == repeat_of(population.genotypes.individuals[0])
 
 
 @pytest.mark.parametrize("cross", ["f2", "cp"])
 def test_shared_crossovers_prove_repeats_on_four_chromosomes(cross):
     genotypes = jaxmap.simulate(cross, 120, 320, 4, repeats=3, seed=100).genotypes
     draft = draft_of(genotypes)
-    assert draft.individual_notes == {120 + row: f"repeat of {genotypes.individuals[row]}" for row in range(3)}
+    assert draft.individual_notes == {120 + row: repeat_of(genotypes.individuals[row]) for row in range(3)}
     assert draft.family.individuals.tolist() == list(range(120))
 
 
@@ -141,12 +146,12 @@ def test_of_two_copied_lines_only_that_with_crossovers_is_a_proven_repeat():
     fewest, most = crossovers[:118].argmin(), crossovers[:118].argmax()
     calls[118:] = calls[[fewest, most]]
     notes = draft_of(with_calls(population, calls)).individual_notes
-    assert notes == {119: f"repeat of {population.genotypes.individuals[most]}"}
+    assert notes == {119: repeat_of(population.genotypes.individuals[most])}
 
 
 @pytest.mark.parametrize("cross", ["dh", "ril"])
 def test_a_parent_is_found_where_the_phase_is_unknown(cross):
     population = jaxmap.simulate(cross, 120, 1200, 12, length=130, swapped=0.5, selfs=1, seed=3)
     draft = draft_of(population.genotypes)
-    assert draft.individual_notes == {120: "a parent or its self: it has no crossovers"}
+    assert draft.individual_notes == {120: Note(Reason.NO_CROSSOVERS)}
     assert draft.family.individuals.tolist() == list(range(120))

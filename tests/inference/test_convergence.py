@@ -45,6 +45,6 @@ def test_chains_that_disagree_on_a_dense_order_get_a_longer_round_only_if_still_
 def test_a_chain_is_steady_unless_its_order_changes_half_way():
     order = np.arange(100)
     turned = np.r_[order[:40], order[49:39:-1], order[50:]]
-    same, other = (Draw(locus, *[None] * 4) for locus in (order, turned))
+    same, other = (Draw(locus, *[None] * 6) for locus in (order, turned))
     assert is_steady([same] * 21, order)
     assert not is_steady([same] * 10 + [other] * 10, order)

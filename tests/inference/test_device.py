@@ -10,31 +10,31 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from jaxmap.inference.chain import heat
 
 import jaxmap
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.genetics.family import Family
+from jaxmap.genetics.family import family_of
 from jaxmap.grouping.draft import DraftGroup
-from jaxmap.inference import device, warm_up
+from jaxmap.inference import device
+from jaxmap.inference.group_chains import GroupChains, heat, plan_for
 from jaxmap.inference.shapes import Shape
-from jaxmap.sampler.sweep import follow_paths, run_sweeps
+from jaxmap.sampler.sweep import place_on_paths, run_sweeps
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize(("cross", "shape"), [("dh", Shape(32, 32, 64)), ("f2", Shape(320, 32, 256))])
 def test_the_programs_lower_for_accelerators_in_float32_with_no_custom_call(platform, cross, shape):
-    family = Family(jaxmap.simulate(cross, 32, 20, 1).genotypes, cross_named(cross), np.arange(32))
-    problem = warm_up.problem_of(family, DraftGroup(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)), shape, 40)
-    chain = warm_up.new_chain(problem, np.random.SeedSequence(0), family.cross)
-    bits, state, group, *others = device.stacked(
-        [(device.key_bits(chain.rng), chain.state, problem.group, problem.inheritance, heat())], 2
+    family = family_of(jaxmap.simulate(cross, 32, 20, 1).genotypes, cross_named(cross))
+    draft, plan = DraftGroup(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)), plan_for(family, shape, False, 1)
+    (chain,) = GroupChains(family, draft, Shape(20, 32, 40), shape, plan, [np.random.SeedSequence(0)]).chains
+    bits, state, *inputs, tempering = device.stacked(
+        [(device.key_bits(chain.rng), chain.state, *chain.inputs, heat())], 2
     )
     for function, arrays, shared in (
-        (run_sweeps, (state, group, *others), np.int32(2)),
-        (follow_paths, (state, group), state.paths),
+        (run_sweeps, (state, *inputs, tempering), np.int32(2)),
+        (place_on_paths, (state, *inputs), state.paths),
     ):
-        program = device.jitted(function, replace(problem.plan, by_doubling=True), batched=True)
+        program = device.jitted(function, replace(plan, by_doubling=True), batched=True)
         text = jax.export.export(program, platforms=[platform])(bits, arrays, (shared,)).mlir_module()
         assert "stablehlo.while" in text
         assert "xf64" not in text

@@ -10,9 +10,12 @@ from jaxmap.inference.posterior import GroupPosterior
 def group_with(loci, fractions=None):
     loci, nothing = np.asarray(loci), np.array([], np.int32)
     fractions = np.full((len(loci), loci.max() + 1), 0.1) if fractions is None else np.asarray(fractions)
-    draws = [Draw(locus, row[None], nothing, nothing, 0.0) for locus, row in zip(loci, fractions, strict=True)]
+    draws = [
+        Draw(locus, row[None], nothing, nothing, 0.0, cross_named("dh"), 1)
+        for locus, row in zip(loci, fractions, strict=True)
+    ]
     markers = np.arange(loci.shape[1])
-    return GroupPosterior(markers, 0 * markers, markers.astype(float), 0.0 * markers, draws, 2, {})
+    return GroupPosterior(markers, 0 * markers, 1.0 + 0 * markers, markers.astype(float), 0.0 * markers, draws, 2, {})
 
 
 def scattered(rng, draws, spread):
@@ -44,7 +47,7 @@ def test_orders_that_do_not_recur_are_not_listed_and_a_dense_group_is_never_sort
 def test_fractions_come_from_the_draws_with_the_order_and_combine_across_loci():
     loci = [[0, 1, 3], [3, 2, 0], [1, 0, 3]]
     group = group_with(loci, [[0.5, 0.05, 0.1, 0.2], [0.5, 0.2, 0.1, 0.05], [0.5, 0.3, 0.3, 0.3]])
-    fractions = orders.fractions_in_order(group, np.arange(3), cross_named("dh"))
+    fractions = orders.fractions_in_order(group, np.arange(3))
     np.testing.assert_allclose(fractions[:, 0], [[0.05, 0.1 * 0.8 + 0.9 * 0.2]] * 2, atol=1e-4)
 
 

@@ -12,13 +12,13 @@ def test_only_what_lies_between_markers_is_measured():
     """Of ten lines, one crosses over before the first marker, one twice between the two, and two once between them."""
     paths = np.zeros((5, 10), np.int8)
     paths[1:, 0] = paths[2, 1] = paths[2:, 2] = paths[3:, 3] = 1
-    draw = compact(np.array([3, 1]), np.array([[0.5, 0.3, 0.1, 0.1, 0.3]], np.float32), paths, 0)
-    by_interval, by_individual = junctions([draw], 10)
+    draw = compact(np.array([3, 1]), np.array([[0.5, 0.3, 0.1, 0.1, 0.3]], np.float32), paths, 0, cross_named("dh"))
+    by_interval, by_individual = junctions([draw])
     assert by_interval.tolist() == [[[2, 0, 0, 0, 0]]]
     assert by_individual.tolist() == [[0, 0, 1, 1, 0, 0, 0, 0, 0, 0]]
-    (along,) = positions.locus_cm([draw], cross_named("dh"), 10, HALDANE)
+    (along,) = positions.locus_cm([draw], HALDANE)
     assert along[0, draw.locus] == pytest.approx([HALDANE(0.2), 0], rel=1e-4)
-    assert positions.lengths([draw], cross_named("dh"), HALDANE) == pytest.approx([2 * HALDANE(0.1)], rel=1e-4)
+    assert positions.lengths([draw], HALDANE) == pytest.approx([2 * HALDANE(0.1)], rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["risib", "f2", "cp"])
@@ -28,11 +28,13 @@ def test_a_draw_measures_the_same_alone_as_among_others(name, markers):
 
     def drawn():
         paths = ((rng.random((9, 30)) < 0.1).cumsum(0) % cross.states).astype(np.int8)
-        return compact(rng.integers(9, size=markers), rng.random((cross.strands, 9)) / 5, paths, rng.random() / 50)
+        return compact(
+            rng.integers(9, size=markers), rng.random((len(cross.map_names), 9)) / 5, paths, rng.random() / 50, cross
+        )
 
     draws = [drawn() for _ in range(12)]
     for measure in (
-        lambda some: list(positions.lengths(some, cross, HALDANE)),
-        lambda some: list(positions.locus_cm(some, cross, 30, HALDANE)),
+        lambda some: list(positions.lengths(some, HALDANE)),
+        lambda some: list(positions.locus_cm(some, HALDANE)),
     ):
         np.testing.assert_allclose(measure(draws), [measure([draw])[0] for draw in draws], atol=1e-9)

@@ -103,7 +103,7 @@ def test_a_heap_of_unplaced_sequence_is_no_contig(mapped):
     fit, assembly = mapped
     heap = changed(assembly, [*range(4), *range(44, 49)], contig="chrUn").set_index("marker").loc[fit.genotypes.markers]
     genotypes = replace(fit.genotypes, positions=heap.reset_index(drop=True))
-    result = jaxmap.compare(replace(fit, evidence=replace(fit.family, genotypes=genotypes)))
+    result = jaxmap.compare(replace(fit, families=[replace(fit.family, genotypes=genotypes)]))
     assert result.conflicts.empty
     assert result.contigs["contig"].tolist() == ["chr1", "chr2", "chr3"]
 

@@ -11,7 +11,8 @@ from jaxmap import InputError
 from jaxmap.api.job import Options, job_of
 from jaxmap.cli import main
 from jaxmap.inference import convergence, run
-from jaxmap.inference.rosa import sampling, team
+from jaxmap.inference.chains import Driver
+from jaxmap.inference.rosa import sampling
 from jaxmap.runtime import checkpoint
 
 
@@ -40,7 +41,7 @@ def calls_of(monkeypatch, owner, name, fail_at=None, error=KeyboardInterrupt):
     return calls
 
 
-def stopped(genotypes, folder, owner=run._Run, name="stage", fail_at=1, error=KeyboardInterrupt, **options):
+def stopped(genotypes, folder, owner=Driver, name="_run", fail_at=1, error=KeyboardInterrupt, **options):
     with pytest.MonkeyPatch.context() as patch:
         calls_of(patch, owner, name, fail_at, error)
         with pytest.raises((KeyboardInterrupt, OSError)):
@@ -49,7 +50,7 @@ def stopped(genotypes, folder, owner=run._Run, name="stage", fail_at=1, error=Ke
 
 @pytest.mark.parametrize("stages_done", [1, 5, 6])
 def test_a_stopped_run_goes_on_to_the_same_map(genotypes, tmp_path, monkeypatch, stages_done):
-    stages = calls_of(monkeypatch, run._Run, "stage")
+    stages = calls_of(monkeypatch, Driver, "_run")
     unbroken = jaxmap.fit(genotypes, 0)
     total = len(stages)
     stopped(genotypes, tmp_path / "kept", fail_at=stages_done)
@@ -61,11 +62,14 @@ def test_a_stopped_run_goes_on_to_the_same_map(genotypes, tmp_path, monkeypatch,
     assert not (tmp_path / "kept").exists()
 
 
-def test_a_full_disk_leaves_the_earlier_checkpoint_whole(genotypes, tmp_path):
+def test_a_full_disk_leaves_the_earlier_checkpoint_whole(genotypes, tmp_path, monkeypatch):
     stopped(genotypes, tmp_path, checkpoint.os, "fsync", 2, OSError(errno.ENOSPC, "No space left on device"))
-    (file,) = tmp_path.iterdir()
-    assert np.load(file)["done"] == 2
-    assert jaxmap.fit(genotypes, 0, checkpoint=tmp_path).map.equals(jaxmap.fit(genotypes, 0).map)
+    assert len(list(tmp_path.iterdir())) == 2
+    stages = calls_of(monkeypatch, Driver, "_run")
+    unbroken = jaxmap.fit(genotypes, 0)
+    total = len(stages)
+    assert jaxmap.fit(genotypes, 0, checkpoint=tmp_path).map.equals(unbroken.map)
+    assert len(stages) - total == total - 2
 
 
 def test_the_checkpoint_of_another_run_is_refused_and_kept(genotypes, tmp_path):
@@ -83,7 +87,7 @@ def test_a_full_disk_while_saving_does_not_lose_the_sampling(genotypes, tmp_path
         calls_of(patch, jaxmap.Fit, "save", 0, OSError(errno.ENOSPC, "No space left on device"))
         assert main(command) == 2
     assert f"{tmp_path / 'out'} cannot be written (No space left on device). Make room" in capsys.readouterr().err
-    stages = calls_of(monkeypatch, run._Run, "stage")
+    stages = calls_of(monkeypatch, Driver, "_run")
     assert main(command) == 0
     assert stages == []
     assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == []
@@ -125,12 +129,12 @@ def few_markers(monkeypatch):
 @pytest.mark.parametrize("miscoding", [True, False])
 def test_a_stopped_run_of_the_2002_model_goes_on_to_the_same_fit(few_markers, tmp_path, monkeypatch, miscoding):
     options = {"model": "rosa", "prior": jaxmap.RosaPrior(miscoding)}
-    steps = calls_of(monkeypatch, team.Team, "run")
+    steps = calls_of(monkeypatch, Driver, "_run")
     unbroken = jaxmap.fit(few_markers, 0, **options)
     total = len(steps)
     steps.clear()
     for steps_done in (3, total - 4):  # within a round, and then within the Bayes factor's ladder
-        stopped(few_markers, tmp_path, team.Team, "run", steps_done, **options)
+        stopped(few_markers, tmp_path, fail_at=steps_done, **options)
     resumed = jaxmap.fit(few_markers, 0, checkpoint=tmp_path, **options)
     assert len(steps) == total
     assert resumed.map.equals(unbroken.map)
@@ -141,10 +145,10 @@ def test_a_stopped_run_of_the_2002_model_goes_on_to_the_same_fit(few_markers, tm
 
 def test_the_2002_model_resumes_from_files_of_several_steps(few_markers, tmp_path, monkeypatch):
     unbroken = jaxmap.fit(few_markers, 0, model="rosa")
-    steps = calls_of(monkeypatch, team.Team, "run")
+    steps = calls_of(monkeypatch, Driver, "_run")
     monkeypatch.setattr(checkpoint, "INTERVAL", 2)
     monkeypatch.setattr(checkpoint, "time", SimpleNamespace(monotonic=lambda: len(steps)))
-    stopped(few_markers, tmp_path, team.Team, "run", 5, model="rosa")
+    stopped(few_markers, tmp_path, fail_at=5, model="rosa")
     assert len(list(tmp_path.iterdir())) == 2
     with pytest.raises(InputError, match="unfinished run"):
         jaxmap.fit(few_markers, 0, model="rosa", prior=jaxmap.RosaPrior(theta=(1, 9)), checkpoint=tmp_path)

@@ -8,7 +8,9 @@ from numpyro.diagnostics import effective_sample_size
 from numpyro.infer import MCMC, NUTS
 
 import jaxmap
+from jaxmap.api.ecosystem import steps
 from jaxmap.sampler.rates import GRID, LOG_MEAN_RANGE, LOG_SHAPE_SD, prior_weights
+from jaxmap.sampler.sweep import CYCLE
 
 
 def philox(seed):
@@ -58,3 +60,23 @@ def test_the_posterior_matches_nuts(ours, nuts, site):
     error = np.sqrt(sum(trace.var((0, 1)) / effective_sample_size(trace) for trace in traces))
     assert (abs(traces[0].mean((0, 1)) - traces[1].mean((0, 1))) < 4 * error).all()
     assert (error < 0.2 * traces[1].std((0, 1))).all()
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_arviz_reads_a_run(ours):
+    posterior = pytest.importorskip("arviz").from_numpyro(ours).posterior
+    np.testing.assert_array_equal(posterior["error"], ours.get_samples(group_by_chain=True)["error"])
+
+
+def test_each_draw_takes_every_turn_of_the_sweep(calls, monkeypatch):
+    turns = []
+
+    def noted(key, state, *arguments):
+        jax.debug.callback(lambda number: turns.append(int(number) % CYCLE), arguments[-1])
+        return state, None
+
+    monkeypatch.setattr(steps, "sweep", noted)
+    kernel = jaxmap.MapKernel(jaxmap.prepare(calls, cross="dh"))
+    MCMC(kernel, num_warmup=0, num_samples=2, progress_bar=False).run(philox(0))
+    jax.effects_barrier()
+    assert sorted(turns) == sorted(2 * list(range(CYCLE)))

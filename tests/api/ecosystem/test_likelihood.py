@@ -1,20 +1,20 @@
 import json
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
-from jaxmap.simulation.prior import KNOTS, from_prior
 
 import jaxmap
 from jaxmap.api.ecosystem.likelihood import transition
 from jaxmap.api.ecosystem.model import Model
 from jaxmap.errors import InputError
+from jaxmap.genetics import outbred
 from jaxmap.genetics.crosses import cross_named
+from jaxmap.genetics.family import family_of
 from jaxmap.inference.shapes import Shape
-from jaxmap.inference.start import inheritance_of
+from jaxmap.inference.start import group_of, inheritance_of, state_at
 from jaxmap.sampler.sweep import Plan
 
 RQTL = json.loads(Path(__file__).with_name("est_map.json").read_text())["crosses"]
@@ -62,7 +62,7 @@ def test_est_map_differs_for_bcsft_only_by_mirroring_the_transitions(cross):
     for answer in (answer for answer in RQTL[cross]["answers"] if answer["routine"] == "est.map"):
         steps = model.cross.transition(fractions(answer)) / copies
         steps = (np.triu(steps) + np.triu(steps, 1).swapaxes(1, 2)) * copies
-        share, error = np.asarray(model.group.evidence, float).transpose(1, 2, 0), answer["error"]
+        share, error = np.asarray(model.group.likelihood, float).transpose(1, 2, 0) / len(copies), answer["error"]
         emission = ((1 - error) * share + error * (1 - share) / (len(copies) - 1)) / share.max(-1, keepdims=True)
         forward = model.cross.start * emission[0]
         for step, seen in zip(steps, emission[1:], strict=True):
@@ -90,14 +90,26 @@ def test_the_spline_has_the_crosss_values_and_slopes(name):
 
 
 def test_an_outbred_family_against_every_hidden_path():
-    cross, lively = cross_named("cp"), (np.log(0.05), np.log(0.2))
-    drawn = from_prior(np.random.default_rng(0), cross, Shape(4, 30, 4), np.array([[4, 30, 4]]), lively, lively)
-    state, group = jax.tree.map(lambda leaf: leaf[0], drawn)
-    model = Model(group, inheritance_of(cross), state, np.full(4, 30), cross, Plan(KNOTS))
-    paths, place = np.array(list(product(range(4), repeat=4))), np.arange(4)
-    share, error, classes = group.evidence.astype(float), state.error[:, None], group.classes[:, None]
-    emission = ((1 - error) * share + error * (1 - share) / (classes - 1)) / share.max(0)
-    exact = np.log(state.transitions[place, np.roll(paths, 1, 1), paths].prod(1) @ emission[paths, place].prod(1)).sum()
-    assert log_likelihood(model, state.fraction[:, 1:], state.error) == pytest.approx(exact, abs=1e-3)
-    swapped = replace(model, group=group._replace(evidence=group.evidence[[0, 2, 1, 3]]))
-    assert log_likelihood(swapped, state.fraction[::-1, 1:], state.error) == pytest.approx(exact, abs=1e-3)
+    rng, cross, place = np.random.default_rng(0), cross_named("cp"), np.arange(5)
+    genotypes = jaxmap.simulate("cp", 30, 40, 1, dominant=0.3, missing=0.1).genotypes
+    family = family_of(genotypes.select(markers=np.unique(genotypes.segregation, return_index=True)[1]), cross)
+    coding, shape = outbred.STATED + rng.integers(outbred.PHASES, size=5), Shape(5, 30, 5)
+    fraction, error = rng.uniform(0.05, 0.2, (2, 4)), rng.uniform(0.05, 0.2, 5)
+
+    def model_with(coding):
+        group, start = (
+            group_of(family, place, coding, shape, 5),
+            state_at(place, 0.1 * place, coding, None, cross, shape),
+        )
+        return Model(group, inheritance_of(family.alleles), start, np.full(5, 30), cross, Plan(family.knots))
+
+    classes = family.genotype_counts(place)[:, None]
+    share, paths = family.by_state(place, coding).astype(float) / classes, np.array(list(product(range(4), repeat=5)))
+    emission = ((1 - error[:, None]) * share + error[:, None] * (1 - share) / (classes - 1)) / share.max(0)
+    crossed = np.diff([paths >> 1, paths & 1]) != 0
+    prior = np.where(crossed, fraction[:, None], 1 - fraction[:, None]).prod((0, 2)) / 4
+    exact = np.log(prior @ emission[paths, place].prod(1)).sum()
+    assert log_likelihood(model_with(coding), fraction, error) == pytest.approx(exact, abs=1e-3)
+    assert log_likelihood(model_with(outbred.EXCHANGED[coding]), fraction[::-1], error) == pytest.approx(
+        exact, abs=1e-3
+    )

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 import jaxmap
+from jaxmap.api.ecosystem import steps
 from jaxmap.errors import InputError
+from jaxmap.sampler.sweep import KERNELS, sweep
 
 
 def test_chains_under_jit_and_vmap_find_the_order_from_a_wrong_one(calls):
@@ -49,13 +51,30 @@ def test_a_step_compiles_and_is_the_same_with_float64_on(fixed):
     np.testing.assert_array_equal(plain.locus, range(5))
 
 
+def test_every_kernel_fires_in_one_step_as_in_a_fit(anchored_fit, monkeypatch):
+    fired = set()
+
+    def noted(*arguments):
+        state, accepted = sweep(*arguments)
+        jax.debug.callback(lambda shares: fired.update(np.array(KERNELS)[np.isfinite(shares)]), accepted)
+        return state, accepted
+
+    monkeypatch.setattr(steps, "sweep", noted)
+    group = anchored_fit.summary["groups"][0]
+    model, key = jaxmap.prepare(anchored_fit, group["name"]), jax.random.key(0, impl="philox4x32")
+    jax.jit(lambda model: jaxmap.step(key, jaxmap.init(key, model), model))(model)
+    jax.effects_barrier()
+    assert fired == set(group["diagnostics"]["accepted"])
+    assert fired == set(KERNELS)
+
+
 def test_models_of_one_shape_stack(calls):
     halves = (calls.select(slice(first, None, 2)) for first in (0, 1))
     models = jax.tree.map(
         lambda *both: np.stack(both), *(jaxmap.prepare(m, cross="dh", fixed_order=True) for m in halves)
     )
     states = jax.jit(jax.vmap(jaxmap.init))(jax.random.split(jax.random.key(0), 2), models)
-    agreement = np.take_along_axis(models.group.evidence, np.asarray(states.paths)[:, None], 1)
+    agreement = np.take_along_axis(models.group.likelihood / 2, np.asarray(states.paths)[:, None], 1)
     assert agreement.mean() > 0.9
 
 
