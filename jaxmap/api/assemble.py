@@ -47,6 +47,9 @@ def without_misfits(draft: Draft, posteriors: list[GroupPosterior], kept: np.nda
 def _labelled(family: Family, group: GroupPosterior, notes: np.ndarray) -> GroupPosterior:
     """Writes in `notes` what is special about the group's markers, and returns it with what is special about it."""
     own = np.where(group.coding_probability < _SURE_PHASE, MarkerNote.PHASE_IN_DOUBT, MarkerNote.NONE)
+    own[notes[group.markers] == MarkerNote.RETYPED] = MarkerNote.RETYPED
+    for failure in family.errors.failures:
+        own[np.isin(group.markers, failure.markers)] = MarkerNote.FAILED_IN_BATCH
     if family.errors.read_model is not None:
         own[family.errors.read_model.collapsed[group.markers]] = MarkerNote.COLLAPSED
     one_copy = family.alleles.hemizygous[group.coding]

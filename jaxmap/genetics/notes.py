@@ -48,6 +48,7 @@ class MarkerNote(IntEnum):
     ZW_LINKED = "sex-linked (ZW)"
     ZW_HEMIZYGOUS = "sex-linked (ZW), hemizygous"
     FAILED_IN_BATCH = "it gives one call only in a batch of individuals, where it is ignored"
+    RETYPED = "retyped as dominant in both parents"
     PHASE_IN_DOUBT = "its phase or segregation type is in doubt"
 
 

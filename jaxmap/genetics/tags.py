@@ -36,6 +36,6 @@ def tags_of(genotypes: Genotypes) -> Annotated[np.ndarray, "markers"]:
         # Any two sites are thin in the same poor samples.
         own = [side - np.outer(side @ usual, usual) / len(usual) for side in sides]
         r, count = paired(*(standardised(side, np.ones_like(side)) for side in own))
-        begins[pairs + 1] = r < np.maximum(0.5, np.sqrt(threshold(1) / count))
+        begins[pairs + 1] = r < np.sqrt(threshold(1) / count)
     tags[order] = begins.cumsum() - 1
     return tags

@@ -18,6 +18,7 @@ from jaxmap.grouping.outbred.filling import filled
 from jaxmap.grouping.outbred.frames import frames
 from jaxmap.grouping.outbred.phasing import with_collapsed_sites
 from jaxmap.grouping.outbred.views import Views, views
+from jaxmap.grouping.retyping import retyped
 from jaxmap.grouping.survey import Survey, surveyed
 
 _RELATED = 0.25  # of the markers, and of the individuals
@@ -111,9 +112,13 @@ def outline(
     family = screen.without(family, strays.empty(family.genotypes.calls))
     drafted = _outbred if family.cross.is_outbred else _inbred
     draft = drafted(family, screen, kept_markers, expected)
-    if learn and (family := with_failures(draft.family, draft.groups)) is not draft.family:
+    if not learn:
+        return draft
+    family, dominant = retyped(with_failures(draft.family, draft.groups), draft.groups)
+    if family is not draft.family:
         draft = drafted(_without_relatives(family, draft.groups, screen), screen, kept_markers, expected)
-    if not (draft.groups and learn):
+        draft.marker_notes[dominant[draft.marker_notes[dominant] == MarkerNote.NONE]] = MarkerNote.RETYPED
+    if not draft.groups:
         return draft
     family = _with_errors_learned(draft.family, draft.groups, screen)
     family = screen.without(family, repeats.by_crossovers(family, draft.groups, screen.lookalikes))

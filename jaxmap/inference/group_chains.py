@@ -89,7 +89,7 @@ class GroupChains:
 
     def _wrong(self, states: State, last: int) -> Annotated[np.ndarray, "last markers"]:
         markers, individuals, _ = self.size
-        shared = np.take_along_axis(states.shared[-last:], states.locus[-last:, :markers], 1)
+        shared = np.take_along_axis(np.asarray(states.shared), np.asarray(states.locus), 1)[-last:, :markers]
         at_level = [
             np.bincount(row[:individuals], self._calls_of_individual, len(LEVELS)) for row in states.level[-last:]
         ]

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxmap.genetics.miscoding import chance_of_wrong, miscoded
-from jaxmap.sampler.beliefs import Belief, as_belief, certain, stepped, updated
+from jaxmap.sampler.beliefs import Belief, as_belief, certain, choose, stepped, updated
 from jaxmap.sampler.miscoding import AT_RANDOM
 from jaxmap.sampler.placement import pick, relative
 from jaxmap.sampler.rates import prior_weights
@@ -29,7 +29,7 @@ def _outwards(likelihood: Array, inherited: Array, transitions: Array) -> Annota
     return lax.scan(step, certain(inherited, len(likelihood)), transitions)[1]
 
 
-def move_end(key: Array, state: State, group: Group, likelihood: Array) -> Moved:
+def move_end(key: Array, state: State, group: Group, likelihood: Array, shared: bool = False) -> Moved:
     """Draw the locus and the miscoding rate of the outermost marker at one end, which stays outermost.
 
     The inherited states past the next marker are summed out. They are stale afterwards, so `draw_paths` must come next.
@@ -47,6 +47,10 @@ def move_end(key: Array, state: State, group: Group, likelihood: Array) -> Moved
     gaps = jnp.maximum(outwards(places), outwards(places + 1))
     inherited, transitions = state.paths[outwards(anchor)], state.transitions.at[gaps].get(mode="clip")
     at_places = _outwards(likelihood[:, marker], inherited, transitions)
+    if shared:  # beyond the anchor, what the loci show is summed out as well
+        faithful = 1 - miscoded(0, state.shared.at[outwards(places)].get(mode="clip")[:, None], proneness(state))
+        at_places = faithful * at_places + (1 - faithful) * likelihood[:, marker].mean(0)
+        at_places = at_places.at[0].set(choose(likelihood[:, marker], state.shown[outwards(anchor)]))
     logs = jnp.log(miscoded(at_places[:, None], AT_RANDOM[:, None], proneness(state)))
     # Against an empty locus, one with k markers has 2k + 1 times the weight, but there this marker is 1 in k + 1.
     crowd = (others == anchor).sum()

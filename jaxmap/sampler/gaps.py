@@ -57,9 +57,8 @@ def _log_likelihood(
 def gap_marginal(left: Array, right: Array, state: State, group: Group, inheritance: Inheritance) -> Array:
     """The log-likelihood of gaps between (..., individuals) arrays of states, with their fractions summed out."""
     log_likelihood = jnp.moveaxis(_log_likelihood(left, right, group, inheritance), 0, -2)
-    return jax.nn.logsumexp(log_likelihood + jnp.log(prior_weights(state.gap_prior, log_likelihood.shape[-1])), -1).sum(
-        -1
-    )
+    prior = prior_weights(state.gap_prior, log_likelihood.shape[-1])
+    return jax.nn.logsumexp(log_likelihood + jnp.log(prior), -1).sum(-1)
 
 
 def with_gaps(state: State, index: Annotated[Array, "maps loci"], group: Group, inheritance: Inheritance) -> State:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxmap.sampler.beliefs import Belief, advance, certain, choose, states_of
-from jaxmap.sampler.placement import pick
-from jaxmap.sampler.state import Group, Moved, State, accepted, either, noise, real, real_gaps
+from jaxmap.sampler.state import Group, Moved, State, accepted, noise, real
 
 BLOCK = 12  # loci
 
@@ -97,36 +94,3 @@ def shuffle_blocks(key: Array, state: State, group: Group, emission: Belief, rou
     tried = (high - low > 1).astype(jnp.float32)
     share = (accepts[1:] * tried).sum() / jnp.maximum(rounds * tried.sum(), 1)
     return (state, share), order
-
-
-def reverse_run(key: Array, state: State, group: Group, gap_score: Callable[[Array, Array], Array]) -> Moved:
-    """Reverse one run of loci of any length, keeping the inherited states and summing out the gaps.
-
-    Cuts favour wide gaps and the ends, where the orientation can be in doubt. `gap_score` gives the log marginal
-    likelihood of gaps between rows of states. The gaps are stale afterwards, so their kernel must come next.
-    """
-    loci = len(state.paths)
-    uniforms = noise(key, (3,))
-    individuals = real(group.individuals, state.paths.shape[1]).astype(jnp.float32)
-
-    def cut_weights(paths: Array) -> Array:
-        changes = jnp.matmul((paths != jnp.roll(paths, 1, 0)).astype(jnp.float32), individuals)
-        inner = jnp.append(jnp.where(real_gaps(group, loci), (changes + 0.5) ** 2, 0), 0)
-        ends = (jnp.arange(loci + 1) == 0) | (jnp.arange(loci + 1) == group.loci)
-        return (inner / jnp.maximum(inner.sum(), 0.25) + ends / 4) / 1.5
-
-    weights = cut_weights(state.paths)
-    cuts = pick(jnp.stack([weights, weights]), uniforms[:2])
-    cuts = jnp.stack([cuts.min(), cuts.max()])
-    place = jnp.arange(loci)
-    order = jnp.where((place >= cuts[0]) & (place < cuts[1]), cuts.sum() - 1 - place, place)
-    paths = state.paths[order]
-    both, after = jnp.stack([state.paths, paths]), jnp.minimum(cuts, loci - 1)
-    scores = gap_score(both[:, jnp.maximum(cuts - 1, 0)], both[:, after])
-    old, new = jnp.where((cuts > 0) & (cuts < group.loci), scores, 0).sum(1)
-    log_ratio = new - old + jnp.log(cut_weights(paths)[cuts] / weights[cuts]).sum()
-    # Turning the whole row round changes nothing but the orientation, which the summaries would have to undo.
-    accept = accepted(uniforms[2], log_ratio) & (cuts[1] - cuts[0] < group.loci)
-    return either(
-        accept, reordered(state, order)._replace(paths=paths, shown=state.shown[order]), state
-    ), accept.astype(jnp.float32)

@@ -23,9 +23,7 @@ def grid(size: int, smallest: float = 2e-6, largest: float = 0.49) -> np.ndarray
 
 
 GRID = grid(48)
-COARSE_UP_TO = (
-    800  # meioses: with more, a step of that grid is over 1.3 standard errors of a gap, and gaps need a finer
-)
+COARSE_UP_TO = 800  # meioses, at which a step of that grid is 1.2 standard errors of a gap
 OUTLIERS = 0.01
 LOG_MEAN_RANGE = (np.log(1e-5), np.log(0.3))
 # Centre and sd of the normal log mean, cut off at that range. A few markers cannot tell miscoding from distance, and

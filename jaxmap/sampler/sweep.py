@@ -15,23 +15,24 @@ from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
 from jaxmap.sampler.beliefs import Belief
 from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
 from jaxmap.sampler.ends import move_end
-from jaxmap.sampler.gaps import draw_gaps, gap_marginal
+from jaxmap.sampler.gaps import draw_gaps
 from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
-from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
+from jaxmap.sampler.permutations import shuffle_blocks
 from jaxmap.sampler.placement import WINDOW, place_markers
+from jaxmap.sampler.runs import move_runs
 from jaxmap.sampler.state import Group, Inheritance, Moved, State, by_state, either, log_odds
 
 KERNELS = (
     "alleles",
     "levels",
     "end",
+    "runs",
     "shuffle",
     "paths",
     "swap",
     "shared",
     "shown",
-    "reversal",
     "exchange",
     "gaps",
     "placement",
@@ -108,8 +109,9 @@ def sweep(
     likelihood = by_state(state, group, inheritance)
     if plan.levels:
         state = learning("levels", draw_levels, turn == 0, state, group, likelihood, plan.shared)
-    if plan.shuffles and not plan.shared:
-        state = learning("end", move_end, turn % 2 == 1, state, group, likelihood)
+    if plan.place:
+        state = learning("end", move_end, turn % 2 == 1, state, group, likelihood, plan.shared)
+        state = learning("runs", move_runs, turn == 2, state, group, inheritance)
     odds = log_odds(likelihood, state, group)
     own = emissions(odds, state.locus, len(state.paths), heat.paths)
     both: tuple[Belief, ...] = (through_shared_errors(own, state), own) if plan.shared else (own,)
@@ -125,9 +127,6 @@ def sweep(
     state, shares["errors"] = draw_errors(keys["errors"], state, group, likelihood, plan.knots)
     if plan.shared:
         state = learning("shared", draw_shared_rates, turn % 2 == 1, state, group, len(likelihood))
-    if plan.shuffles:
-        gap_score = partial(gap_marginal, state=state, group=group, inheritance=inheritance)
-        state = learning("reversal", reverse_run, turn == 0, state, group, gap_score)
     if plan.phase and len(inheritance.exchanged_states):
         state = learning("exchange", exchange_homologues, turn == 2, state, group, inheritance)
     new, shares["gaps"] = draw_gaps(keys["gaps"], state, group, inheritance)

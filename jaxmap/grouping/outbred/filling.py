@@ -147,7 +147,7 @@ def filled(
         paralogous = _half_linked(family, sketch) & ~kept[sketch.markers]
         notes[sketch.markers] = np.where(paralogous, MarkerNote.HALF_LINKED, MarkerNote.NONE)
         sketch = sketch.rows(~paralogous)
-        if len(sketch.markers) < 2:
+        if len(np.unique(family.tags[sketch.markers])) < 2:  # the sites of one read agree without any linkage
             notes[sketch.markers] = MarkerNote.UNLINKED
             return None
         return _settled(family, sketch)
