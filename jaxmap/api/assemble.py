@@ -15,6 +15,7 @@ from jaxmap.genetics.miscoding import chance_of_random
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.sexes import sexes
 from jaxmap.grouping.draft import Draft
+from jaxmap.inference.hinge import either_way
 from jaxmap.inference.parents import measured
 from jaxmap.inference.positions import Positions, summarise
 from jaxmap.inference.posterior import GroupPosterior
@@ -46,6 +47,9 @@ def without_misfits(draft: Draft, posteriors: list[GroupPosterior], kept: np.nda
 def _labelled(family: Family, group: GroupPosterior, notes: np.ndarray) -> GroupPosterior:
     """Writes in `notes` what is special about the group's markers, and returns it with what is special about it."""
     own = np.where(group.coding_probability < _SURE_PHASE, MarkerNote.PHASE_IN_DOUBT, MarkerNote.NONE)
+    own[notes[group.markers] == MarkerNote.RETYPED] = MarkerNote.RETYPED
+    for failure in family.errors.failures:
+        own[np.isin(group.markers, failure.markers)] = MarkerNote.FAILED_IN_BATCH
     if family.errors.read_model is not None:
         own[family.errors.read_model.collapsed[group.markers]] = MarkerNote.COLLAPSED
     one_copy = family.alleles.hemizygous[group.coding]
@@ -78,12 +82,11 @@ def tabulated(
 
 
 def _positions(posterior: GroupPosterior, family: Family, settings: dict[str, Any]) -> Positions:
-    if settings.get("fixed_order"):  # which may put other markers between two with the same calls
-        twins = np.arange(len(posterior.markers))
-    else:
-        twins = np.unique(family.twins[posterior.markers], return_inverse=True)[1]
     draws, map_function = measured(posterior.draws, posterior, family), MAP_FUNCTIONS[settings["map_function"]]
-    return summarise(draws, posterior.reference, twins, map_function)
+    if settings.get("fixed_order"):  # which may put other markers between two with the same calls
+        return summarise(draws, posterior.reference, np.arange(len(posterior.markers)), map_function)
+    twins = np.unique(family.twins[posterior.markers], return_inverse=True)[1]
+    return either_way(summarise(draws, posterior.reference, twins, map_function), posterior, family)
 
 
 def assemble(
