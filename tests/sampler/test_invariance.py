@@ -18,15 +18,17 @@ from experiments.prior import from_prior
 from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
+from jaxmap.sampler.beliefs import as_belief, each_state
 from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
 from jaxmap.sampler.ends import move_end
-from jaxmap.sampler.gaps import draw_gaps, gap_marginal
+from jaxmap.sampler.gaps import draw_gaps
 from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
-from jaxmap.sampler.permutations import reverse_run, shuffle_blocks
+from jaxmap.sampler.permutations import shuffle_blocks
 from jaxmap.sampler.placement import WINDOW, place_markers
 from jaxmap.sampler.rates import LOG_MEAN_RANGE
-from jaxmap.sampler.state import Group, Inheritance, by_state, either, log_odds
+from jaxmap.sampler.runs import move_runs
+from jaxmap.sampler.state import Group, Inheritance, by_state, either, log_odds, occupied, real
 from jaxmap.sampler.sweep import Heat, Plan, sweep
 from tests.sampler.designs import design
 
@@ -91,18 +93,36 @@ def shuffle(key, state, given):
     return draw_shown(keys[2], moved, given.emission(moved))[0]
 
 
-def reversal(key, state, given):
-    """Fault: the likelihood ratio is a little tempered."""
-    power, (group, inheritance, *_) = jnp.where(given.broken, 0.8, 1), given
-    return reverse_run(key, state, group, lambda *rows: power * gap_marginal(*rows, state, group, inheritance))[0]
+def redrawn(key, state, given):
+    """The inherited states, and then those that the loci show."""
+    (one, other), own = jax.random.split(key), given.emission(state)
+    return draw_shown(other, draw_paths(one, state, through_shared_errors(own, state))[0], own)[0]
 
 
-def end(key, state, given):
+def runs(key, state, given):
+    """Fault: one individual is left out."""
+    one, other = jax.random.split(key)
+    group = given.fault(given.group, individuals=given.group.individuals - 1)
+    moved, _ = move_runs(one, state, group, given.inheritance)
+    # The occupied loci keep their states, since drawing those again would drown a fault in noise.
+    loci, states = len(state.paths), given.inheritance.classes.shape[-1]
+    holds = jnp.where(real(group.markers, len(state.locus)), moved.locus, loci)
+    came_from = jnp.arange(loci).at[holds].set(state.locus, mode="drop")
+
+    def pinned(number, part, kept, is_occupied):
+        return part * ((kept == number) | ~is_occupied)
+
+    flat = as_belief(jnp.ones((states, *state.paths.shape)))
+    emission = each_state(pinned, flat, state.paths[came_from], occupied(moved, group)[:, None])
+    return draw_paths(other, moved, emission)[0]._replace(shown=state.shown[came_from])
+
+
+def end(key, state, given, shared=True):
     """Fault: the gaps are read one locus late."""
     one, other = jax.random.split(key)
     seen = given.fault(state, transitions=jnp.roll(state.transitions, -1, 0))
-    moved = move_end(one, seen, given.group, given.likelihood(state))[0]._replace(transitions=state.transitions)
-    return draw_paths(other, moved, given.emission(moved))[0]
+    moved = move_end(one, seen, given.group, given.likelihood(state), shared)[0]._replace(transitions=state.transitions)
+    return redrawn(other, moved, given) if shared else draw_paths(other, moved, given.emission(moved))[0]
 
 
 def alleles(key, state, given):
@@ -124,11 +144,9 @@ def levels(key, state, given):
 
 
 def shown(key, state, given):
-    """Fault: every individual shares errors as a typical one does."""
-    one, other = jax.random.split(key)
-    own, seen = given.emission(state), given.fault(state, level=jnp.full_like(state.level, TYPICAL))
-    moved, _ = draw_paths(one, seen, through_shared_errors(own, seen))
-    return draw_shown(other, moved, own)[0]._replace(level=state.level)
+    """Fault: every individual is taken for a typical one."""
+    seen = given.fault(state, level=jnp.full_like(state.level, TYPICAL))
+    return redrawn(key, seen, given)._replace(level=state.level)
 
 
 def shared(key, state, given):
@@ -151,7 +169,7 @@ def whole_sweep(key, state, given, **choices):
     return sweep(key, state, given.group, given.inheritance, plan, heat, given.number)[0]
 
 
-OF_GAPS = ("paths given gaps", "gaps", "gaps by place", "gaps given prior", "junctions given gaps")
+OF_GAPS = ("paths given gaps", "gaps", "gaps by place", "gaps by markers", "gaps given prior", "junctions given gaps")
 OF_EMPTY_LOCI = ("shown by empty loci",)
 CROSSES, MADE_UP = ("dh", "f2", "cp"), ("founders", "tetraploid")
 
@@ -192,8 +210,13 @@ CASES = {
     "gaps": Case(gaps, ("gaps", "gap mean", "gap shape"), log_gap=LOG_MEAN_RANGE),
     "errors": Case(errors, ("errors", "error mean", "error shape"), made_up=5000, log_error=LOG_MEAN_RANGE),
     "shuffle": Case(shuffle, ("place", "gaps by place"), shape=Shape(12, 6, 16), replicates=6000, made_up=700, steps=4),
-    "reversal": Case(reversal, ("place",), made_up=5000, steps=12, stale=OF_GAPS),
-    "end": Case(end, ("place", "errors"), shape=Shape(4, 8, 12), replicates=20_000, made_up=7000, log_shared=None),
+    "runs": Case(
+        runs, ("place", "gaps by place"), shape=Shape(24, 4, 14), replicates=3000, steps=3, stale=OF_EMPTY_LOCI
+    ),
+    "end": Case(end, ("place", "errors"), ("dh", "cp", *MADE_UP), Shape(4, 8, 12), 20_000, 12_000),
+    "end without shared errors": Case(
+        partial(end, shared=False), ("place", "errors"), ("f2",), Shape(4, 8, 12), 20_000, log_shared=None
+    ),
     # With more individuals, the alleles are seldom in doubt.
     "alleles": Case(alleles, ("alleles",), shape=Shape(7, 2, 7), steps=3),
     # Founders have no homologues to exchange.
@@ -253,6 +276,8 @@ def statistics(state, group, inheritance):
     odds, misfit = (at_random / (1 - at_random))[..., None] * proneness, (likelihood == 0) & call
     occupancy = np.zeros((count, loci))
     np.add.at(occupancy, (rows, state.locus), marker)
+    held = np.where(occupancy > 0, place, np.where(marker, state.locus, loci).min(1, keepdims=True))
+    at_markers = state.paths[rows, np.maximum.accumulate(held, 1)]
     differs = (state.shown != state.paths) & cell
     shared = differs & (occupancy > 0)[..., None]
     of_alleles = np.take_along_axis(group.allele_prior, state.coding[..., None], 3).sum((2, 3))
@@ -263,6 +288,7 @@ def statistics(state, group, inheritance):
         "misfits given levels": misfit * np.log(proneness),
         "paths given gaps": log_steps(state) * cell,
         "junctions": changes,
+        "junctions between markers": (at_markers[:, 1:] != at_markers[:, :-1]) & person[:, None],
         "junctions squared": changes**2,
         "junctions by place": changes * abs(place - 0.5 - centre),
         "junctions given gaps": changes * log_gap[:, -1],
@@ -272,8 +298,10 @@ def statistics(state, group, inheritance):
         "place": state.locus * marker,
         "place from centre": abs(state.locus - centre) * marker,
         "neighbours": abs(np.diff(state.locus)) * marker[:, 1:],
+        "span": np.where(marker, state.locus, 0).max(1) - np.where(marker, state.locus, loci).min(1),
         "gaps": log_gap * gap[:, None],
         "gaps by place": state.fraction[:, 0] * gap * place,
+        "gaps by markers": log_gap[:, 0] * gap * occupancy,
         "gaps given prior": abs(log_gap - state.gap_prior[..., :1]) * gap[:, None],
         "errors": log_error * marker,
         "errors given prior": abs(log_error - state.error_prior[:, :1]) * marker,
@@ -328,6 +356,7 @@ def shifts(case, before, after):
 def test_kernel_is_invariant_and_a_broken_one_is_not(name, cross, monkeypatch):
     for module in ("experiments.prior", "jaxmap.sampler.clumps"):
         monkeypatch.setattr(f"{module}.SHARED_LOG_MEAN", OFTEN_SHARED)
+    monkeypatch.setattr("jaxmap.sampler.runs._CUTS", 3)  # so that even these short rows leave a choice of cuts
     case, family, rng = CASES[name], design(cross), np.random.default_rng(0)
     # Sizes run from the least to no padding at all.
     sizes = rng.integers(
