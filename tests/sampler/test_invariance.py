@@ -210,8 +210,15 @@ CASES = {
     "gaps": Case(gaps, ("gaps", "gap mean", "gap shape"), log_gap=LOG_MEAN_RANGE),
     "errors": Case(errors, ("errors", "error mean", "error shape"), made_up=5000, log_error=LOG_MEAN_RANGE),
     "shuffle": Case(shuffle, ("place", "gaps by place"), shape=Shape(12, 6, 16), replicates=6000, made_up=700, steps=4),
+    # A run's direction matters most where the genotypes are far from equally common.
     "runs": Case(
-        runs, ("place", "gaps by place"), shape=Shape(24, 4, 14), replicates=3000, steps=3, stale=OF_EMPTY_LOCI
+        runs,
+        ("place", "gaps by place"),
+        ("dh", "bc1f3", "cp", *MADE_UP),
+        Shape(24, 4, 14),
+        3000,
+        steps=3,
+        stale=OF_EMPTY_LOCI,
     ),
     "end": Case(end, ("place", "errors"), ("dh", "cp", *MADE_UP), Shape(4, 8, 12), 20_000, 12_000),
     "end without shared errors": Case(
@@ -293,6 +300,7 @@ def statistics(state, group, inheritance):
         "junctions by place": changes * abs(place - 0.5 - centre),
         "junctions given gaps": changes * log_gap[:, -1],
         "first states": state.paths[:, 0] * person,
+        "states at the outer markers": at_markers[:, [0, -1]] * person[:, None],
         "heterozygotes": (state.paths == 1) & cell,
         "clustering": gammaln(occupancy + 0.5),
         "place": state.locus * marker,
