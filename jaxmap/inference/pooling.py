@@ -66,9 +66,8 @@ def pooled(group: GroupChains, diagnostics: Diagnostics) -> GroupPosterior:
     ]
     codings = alleles.first_alike[kinds, np.array([record.coding for records in by_chain for record in records])]
     coding, certainty = _commonest(codings, len(alleles.classes))
-    kept = [
-        evenly([record.draw for record in records], remaining.DRAWS if rest else KEPT_DRAWS) for records in by_chain
-    ]
+    each = remaining.DRAWS if rest > group.shape.markers else KEPT_DRAWS
+    kept = [evenly([record.draw for record in records], each) for records in by_chain]
     draws, rest_error = _with_remaining(group, kept)
     error = np.mean([record.error for records in group.records for record in records], 0)
     report: dict[str, Any] = {"converged": diagnostics.converged, "sweeps": group.sweeps}

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxmap.genetics.family import Family
 from jaxmap.grouping.draft import DraftGroup
+from jaxmap.grouping.framework import framework_first
 from jaxmap.inference.chains import Driver
 from jaxmap.inference.convergence import ORDER_LIMIT, Diagnostics, diagnose, is_steady
 from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat, plan_for
@@ -41,10 +42,13 @@ def started(
 ) -> list[GroupChains]:
     """Groups that run the same kernels share a few padded shapes."""
     families, individuals = [family.at(draft.markers) for draft in drafts], len(family.individuals)
-    drafts = list(map(refined, families, drafts))
+    framed = in_parallel(
+        lambda pair: framework_first(pair[0], refined(*pair)), list(zip(families, drafts, strict=True))
+    )
+    drafts = [draft for draft, _ in framed]
     sizes = [
-        Shape(draft.sampled, individuals, loci_for(draft, own.cross, individuals))
-        for own, draft in zip(families, drafts, strict=True)
+        Shape(count, individuals, loci_for(draft.rows(slice(count)), own.cross, individuals))
+        for own, (draft, count) in zip(families, framed, strict=True)
     ]
     call_rate = family.has_call(np.concatenate([draft.markers[:100] for draft in drafts])).mean()
     plans = [
