@@ -122,6 +122,10 @@ class Family:
     def informative(self, markers: np.ndarray, coding: np.ndarray) -> Annotated[np.ndarray, "markers maps"]:
         return self.alleles.informative[self.kinds[markers], coding]
 
+    def reveals(self, markers: np.ndarray, coding: np.ndarray) -> Annotated[np.ndarray, "markers maps"]:
+        """Like `informative`, counting a parent's null allele too."""
+        return self.informative(markers, coding) | self.alleles.hemizygous[coding]
+
     def _cells(self, array: np.ndarray, markers: np.ndarray) -> np.ndarray:
         """Zero is a missing call, no reads, or likelihoods that say nothing."""
         if len(markers) > 1 and (np.diff(markers) == 1).all():  # a slice needs no gathering

@@ -54,7 +54,7 @@ def _one_for_each_tag(family: Family, group: DraftGroup) -> np.ndarray:
 def _on_detours(family: Family, group: DraftGroup, along: Consensus) -> np.ndarray:
     """A mask of the markers that lie between two places which are close to each other, but far from them."""
     cross, found = family.cross, np.zeros(len(group.markers), bool)
-    shows = family.informative(group.markers, group.coding) @ cross.follows.T
+    shows = family.reveals(group.markers, group.coding) @ cross.follows.T
     for states, shown in zip(cross.strand_states, shows.T, strict=True):
         doses = np.tensordot(states.astype(np.float32), along.states, 1)
         distance = decay(links(standardised(doses, np.ones_like(doses))).r)
@@ -87,7 +87,7 @@ def _loose(family: Family, group: DraftGroup, along: Consensus) -> np.ndarray:
 def _outlying(family: Family, group: DraftGroup, most: int) -> np.ndarray:
     """A mask of the runs of up to `most` markers that a wide gap parts from the rest of a parent's map."""
     found = np.zeros(len(group.markers), bool)
-    for shown in family.informative(group.markers, group.coding).T:
+    for shown in family.reveals(group.markers, group.coding).T:
         order = np.flatnonzero(shown)[np.argsort(group.position[shown], kind="stable")]
         for inwards in (order, order[::-1]):
             wide = abs(np.diff(group.position[inwards[: min(most, int(_FEW * len(order))) + 1]])) > _widest_gap(group)

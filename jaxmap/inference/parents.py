@@ -15,7 +15,7 @@ def measured(draws: list[Draw], group: GroupPosterior | DraftGroup, family: Fami
 
     So they are left out, and these draws do not give the inherited states.
     """
-    shown = family.informative(group.markers, group.coding) | family.alleles.hemizygous[group.coding]
+    shown = family.reveals(group.markers, group.coding)
     if shown.all():
         return draws
 

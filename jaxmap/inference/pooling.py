@@ -54,6 +54,8 @@ def _with_remaining(group: GroupChains, by_chain: list[list[Draw]]) -> tuple[lis
     loci, error = remaining.place_remaining(
         group.family, rest.markers, rest.coding, starts, paths, draws[0].miscoding, rng, group.shape, group.plan.window
     )
+    # Past the sampled markers, the crossovers are only the prior's.
+    loci = np.array([locus.clip(draw.locus.min(), draw.locus.max()) for draw, locus in zip(draws, loci, strict=True)])
     return [draw._replace(locus=np.r_[draw.locus, locus]) for draw, locus in zip(draws, loci, strict=True)], error
 
 
