@@ -65,7 +65,7 @@ def fit(
         reads: (individuals, markers, 2) counts of the two alleles, in place of calls.
         likelihoods: (individuals, markers, 3) likelihoods of AA, AB and BB, in place of calls.
         map_function: "haldane" or "kosambi".
-        expected_groups: A hint that settles doubtful joins. It never overrules clear family.
+        expected_groups: A hint that settles doubtful joins. It never overrules clear evidence.
         groups: Linkage groups to keep: a table (a path or DataFrame) of marker and group, or True for those of `M`.
         order: Likewise, an order to keep, so that only the distances are estimated.
         anchors: Likewise, known positions that name and turn the groups.
