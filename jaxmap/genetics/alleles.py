@@ -46,7 +46,8 @@ class ParentalAlleles:
         if self.shown is not None:
             return np.arange(len(self.classes))[None]
         patterns = np.moveaxis(self.of_calls[self.classes], 2, 0)
-        return (patterns[:, :, None] == patterns[:, None]).all((3, 4)).argmax(2)
+        count = self.classes.max(1)  # which keeps a stated type from passing for a biallelic marker
+        return ((patterns[:, :, None] == patterns[:, None]).all((3, 4)) & (count[:, None] == count)).argmax(2)
 
     @cached_property
     def exchanges(self) -> tuple[Annotated[np.ndarray, "exchanges states"], Annotated[np.ndarray, "exchanges codings"]]:
