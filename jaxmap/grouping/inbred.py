@@ -1,4 +1,4 @@
-"""DraftGroup the groups of a cross of inbred parents: join the nodes into lines, and lay every marker on them."""
+"""Draft the groups of a cross of inbred parents: join the nodes into lines, and lay every marker on them."""
 
 from __future__ import annotations
 
