@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from jaxmap.results.estimate import MappedGroup
 from jaxmap.runtime.parallel import in_parallel
 
 _SURVEYED_LOCI = 48  # in each group, to choose among the groups
-_SURVEY_ERROR = 0.08  # generous, since it also stands for the distance to the nearest of those loci
+SURVEY_ERROR = 0.08  # generous, since it also stands for the distance to the nearest of those loci
 
 
 class Located(NamedTuple):
@@ -29,11 +29,19 @@ class Located(NamedTuple):
     linked: np.ndarray
 
 
-def occupied_loci(group: MappedGroup, draw: Draw) -> tuple[np.ndarray, np.ndarray]:
-    """The loci of one draw that hold markers, and their cM on the reported map, in its direction."""
-    (rank,), (direction,) = ranks([draw], group.posterior.reference)
+class Loci(NamedTuple):
+    """Those of one draw that hold markers, in order."""
+
+    number: np.ndarray
+    cm: np.ndarray
+    """On the reported map."""
+    states: Annotated[np.ndarray, "loci individuals"]
+
+
+def occupied_loci(group: MappedGroup, draw: Draw) -> Loci:
+    (rank,), _ = ranks([draw], group.posterior.reference)
     loci, first = np.unique(draw.locus, return_index=True)
-    return loci[::direction], np.interp(rank[first], np.arange(len(rank)), np.sort(group.positions.cm))[::direction]
+    return Loci(loci, np.interp(rank[first], np.arange(len(rank)), np.sort(group.positions.cm)), draw.states()[loci])
 
 
 def by_inheritance(
@@ -46,7 +54,7 @@ def by_inheritance(
             yield rows, homes
 
 
-def _indicators(states: np.ndarray, count: int) -> np.ndarray:
+def indicators(states: np.ndarray, count: int) -> np.ndarray:
     """(states, individuals, loci) from (loci, individuals)."""
     return (np.arange(count)[:, None, None] == states.T).astype(np.float32)
 
@@ -64,19 +72,19 @@ def locate(family: Family, groups: Sequence[MappedGroup], markers: np.ndarray) -
     """Each marker's likeliest group and coding, and whether it is linked there beyond chance."""
     count, parts = len(family.individuals), []
     for number, group in enumerate(groups):
-        loci, cm = occupied_loci(group, draw := group.posterior.draws[-1])
+        _, cm, states = occupied_loci(group, group.posterior.draws[-1])
         spaced = np.unique(np.round(cm / (cm.max() + 1e-9) * _SURVEYED_LOCI), return_index=True)[1]
-        parts.append((np.full(len(spaced), number), cm[spaced], draw.states()[loci[spaced]]))
+        parts.append((np.full(len(spaced), number), cm[spaced], states[spaced]))
     owner, position, states = map(np.concatenate, zip(*parts, strict=True))
-    indicators = _indicators(states, family.cross.states)
+    inherited = indicators(states, family.cross.states)
 
     def survey(tile: np.ndarray) -> Located:
-        likelihoods = miscoded(family.likelihood(tile), np.float32(2 * _SURVEY_ERROR))
-        sums = np.log(likelihoods)[:, None] @ indicators
+        likelihoods = miscoded(family.likelihood(tile), np.float32(2 * SURVEY_ERROR))
+        sums = np.log(likelihoods)[:, None] @ inherited
         candidates = (np.isfinite(family.allele_prior(tile)) & ~family.alleles.hemizygous.any(1)).T
         tried = np.flatnonzero(candidates.any(1))
         scores = np.stack(
-            [sums[family.alleles.classes[coding], np.arange(len(indicators))].sum(0) for coding in tried], 1
+            [sums[family.alleles.classes[coding], np.arange(len(inherited))].sum(0) for coding in tried], 1
         )
         scores = np.where(candidates[tried].T[..., None], scores, -np.inf).reshape(len(tile), -1)
         coding, locus = np.divmod(scores.argmax(1), len(owner))

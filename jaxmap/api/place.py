@@ -10,8 +10,9 @@ import pandas as pd
 
 from jaxmap.api.editing import with_groups, with_notes
 from jaxmap.api.fit import Fit
+from jaxmap.api.following import follow_draws
 from jaxmap.api.job import seed_words
-from jaxmap.api.locating import Located, by_inheritance, locate, occupied_loci
+from jaxmap.api.locating import by_inheritance, locate
 from jaxmap.errors import InputError
 from jaxmap.formats.arrays import as_genotypes
 from jaxmap.formats.marker_table import known_positions
@@ -20,13 +21,11 @@ from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import Genotypes
 from jaxmap.genetics.notes import MarkerNote, marker_notes
 from jaxmap.grouping.draft import SAMPLED_MARKERS
-from jaxmap.inference.draws import Draw, junctions
 from jaxmap.inference.positions import INTERVAL, Positions
-from jaxmap.inference.shapes import SHORT_ROW
 from jaxmap.results.assembly.comparison import with_comparison
 from jaxmap.results.estimate import MappedGroup
 
-_GRID = (64, 768)  # the fewest and the most points of each of its halves
+_DRAWS_FOR_MANY = 24  # from each chain
 _FEWEST_SHARED = 10  # individuals
 _BIN_CM = 10  # over the number of individuals: a tenth of a crossover
 
@@ -102,49 +101,23 @@ def _among(old: Positions, sampled: np.ndarray, width: float) -> Positions:
     )
 
 
-def _grid(group: MappedGroup) -> np.ndarray:
-    """The cM at which a new marker may lie: half of them evenly spaced, and half where the map's own markers are."""
-    levels = np.linspace(0, 1, int(np.clip(junctions(group.posterior.draws[-1:])[1].sum(), *_GRID)))
-    return np.sort(np.r_[levels * group.length, np.quantile(group.positions.cm, levels, method="nearest")])
-
-
-def _on_grid(
-    group: MappedGroup, draw: Draw, grid: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """A draw's (grid, individuals) states, with each crossover anywhere between its markers; and its nearest loci."""
-    loci, cm = occupied_loci(group, draw)
-    place = np.interp(grid, cm, np.arange(len(cm)))
-    between, which = np.unique(place.astype(int), return_inverse=True)
-    beyond = (place % 1)[:, None] > rng.random((len(between), draw.individuals))[which]
-    sides = draw.states()[loci[np.minimum(place.astype(int) + np.arange(2)[:, None], len(loci) - 1)]]
-    return np.where(beyond, sides[1], sides[0]), loci[place.round().astype(int)]
-
-
 def _extended(
-    family: Family, group: MappedGroup, markers: np.ndarray, found: Located, rng: np.random.Generator
+    family: Family, group: MappedGroup, markers: np.ndarray, coding: np.ndarray, rng: np.random.Generator
 ) -> MappedGroup:
-    from jaxmap.inference.remaining import DRAWS, place_remaining
-
-    group = group.thinned(DRAWS) if len(markers) > SAMPLED_MARKERS else group
-    old, grid = group.posterior, _grid(group)
-    paths, nearest = map(np.array, zip(*(_on_grid(group, draw, grid, rng) for draw in old.draws), strict=True))
-    starts = np.tile(np.searchsorted(grid, found.cm).clip(max=len(grid) - 1), (old.chains, 1))
-    by_chain = paths.reshape(old.chains, -1, *paths.shape[1:])
-    points, error = place_remaining(
-        family.at(markers), markers, found.coding, starts, by_chain, old.draws[0].miscoding, rng, window=SHORT_ROW
-    )
-    positions = _among(group.positions, grid[points], _BIN_CM / len(family.individuals))
+    group = group.thinned(_DRAWS_FOR_MANY) if len(markers) > SAMPLED_MARKERS else group
+    old, (loci, sampled, error) = group.posterior, follow_draws(family.at(markers), group, markers, coding, rng)
+    positions = _among(group.positions, sampled, _BIN_CM / len(family.individuals))
     reference = np.interp(positions.cm[-len(markers) :], np.sort(group.positions.cm), np.sort(old.reference))
     posterior = replace(
         old,
         markers=np.r_[old.markers, markers],
-        coding=np.r_[old.coding, found.coding],
+        coding=np.r_[old.coding, coding],
         coding_probability=np.r_[old.coding_probability, np.full(len(markers), np.nan)],
         reference=np.r_[old.reference, reference],
         error=np.r_[old.error, error],
         draws=[
-            draw._replace(locus=np.r_[draw.locus, loci[own].astype(draw.locus.dtype)])
-            for draw, loci, own in zip(old.draws, nearest, points, strict=True)
+            draw._replace(locus=np.r_[draw.locus, locus.astype(draw.locus.dtype)])
+            for draw, locus in zip(old.draws, loci, strict=True)
         ],
     )
     return MappedGroup(group.name, posterior, positions)
@@ -189,10 +162,9 @@ def place(fit: Fit, M: Any, key: Any = 0, *, missing: Any = None) -> Fit:
         found = locate(family.at(markers[rows]), [groups[number] for number in homes], markers[rows])
         linked[rows] = found.linked
         for place, number in enumerate(homes):
-            if (own := found.linked & (found.group == place)).any():
-                groups[number] = _extended(
-                    family, groups[number], markers[rows[own]], Located._make(part[own] for part in found), rng
-                )
+            if len(own := np.flatnonzero(found.linked & (found.group == place))):
+                own = own[np.argsort(found.cm[own], kind="stable")]
+                groups[number] = _extended(family, groups[number], markers[rows[own]], found.coding[own], rng)
     called = family.genotypes.calls.take(markers, 1).any(0)
     notes[markers] = np.select([linked, called], [MarkerNote.NONE, MarkerNote.APART_FROM_MAP], MarkerNote.EMPTY)
     remarks.append(f"Added {linked.sum():,} of {len(markers):,} new markers from {given.source}.")
