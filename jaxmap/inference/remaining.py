@@ -1,4 +1,4 @@
-"""Place markers that the chains did not sample against their draws: the rest of a very dense group, or new ones."""
+"""Place markers that the chains did not sample against their draws: the rest of a very dense group."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from typing import Annotated
 import numpy as np
 
 from jaxmap.genetics.family import Family
-from jaxmap.grouping.draft import SAMPLED_MARKERS
 from jaxmap.inference import device
-from jaxmap.inference.shapes import Shape, bucket
+from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import group_of, inheritance_of, padded, state_at
-from jaxmap.sampler.placement import WINDOW
 from jaxmap.sampler.sweep import Plan, place_on_paths
 
 DRAWS = 24  # from each chain
@@ -28,12 +26,11 @@ def place_remaining(
     paths: Annotated[np.ndarray, "chains draws loci individuals"],
     miscoding: float,
     rng: np.random.Generator,
-    shape: Shape | None = None,
-    window: int = WINDOW,
+    shape: Shape,
+    window: int,
 ) -> tuple[Annotated[np.ndarray, "chains*draws markers"], Annotated[np.ndarray, "markers"]]:
     """Their loci in each draw, and their mean miscoding rates, from rough loci and the group's own rate."""
-    chains, draws, loci, individuals = paths.shape
-    shape = shape or Shape(bucket(min(len(markers), SAMPLED_MARKERS), 32, 1), bucket(individuals, 16), bucket(loci, 32))
+    chains, draws, loci, _ = paths.shape
     paths = padded(paths[:, np.r_[[0] * _SETTLING, :draws]], (chains, _SETTLING + draws, shape.loci, shape.individuals))
     # Each tile is a sample of the whole group, since it learns for itself where markers cluster.
     count = -(-len(markers) // shape.markers)
