@@ -124,7 +124,7 @@ def migrated(fit: Document) -> Document:
     of_marker, words = pd.factorize(table["note"].to_numpy(object)[rows])
     noted = {row: _note(note) for row, note in enumerate(fit["individuals"]["note"]) if note}
     return fit | {
-        "families": [evidence | {"genotypes": _with_pedigree(evidence["genotypes"])}],
+        "families": [evidence | {"genotypes": _with_pedigree(evidence["genotypes"]), "failures": []}],
         "groups": [_group(group, evidence) for group in fit["groups"]],
         "marker_notes": {"names": [_matched(note, _OF_MARKERS)[0] for note in words], "of_marker": of_marker},
         "individual_notes": {"rows": list(noted), "notes": list(noted.values())},

@@ -20,7 +20,7 @@ from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.genotypes import Genotypes
-from jaxmap.genetics.miscoding import Dropout
+from jaxmap.genetics.miscoding import Dropout, Failure
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.reads import ReadModel
 from jaxmap.inference.draws import packed, unpacked
@@ -50,6 +50,7 @@ _GENOTYPES = {
 }
 _READ_MODEL = {"share_of_b": "share_of_b", "overdispersion": "overdispersion"}
 _DROPOUT = {"by_marker": "by_marker", "by_individual": "by_individual"}
+_FAILURE = {"markers": "markers", "individuals": "individuals"}
 _POSTERIOR = {
     "markers": "markers",
     "coding": "coding",
@@ -102,6 +103,7 @@ def _save_family(family: Family) -> Document:
         "read_model": _keys(family.errors.read_model, _READ_MODEL),
         "dropout": _keys(family.errors.dropout, _DROPOUT),
         "extra_miscoding": family.errors.extra_miscoding,
+        "failures": [_keys(failure, _FAILURE) for failure in family.errors.failures],
     }
 
 
@@ -111,6 +113,7 @@ def _load_family(saved: Document) -> Family:
         read_model=_record(ReadModel, saved["read_model"], _READ_MODEL),
         dropout=_record(Dropout, saved["dropout"], _DROPOUT),
         extra_miscoding=saved["extra_miscoding"],
+        failures=tuple(_record(Failure, failure, _FAILURE) for failure in saved["failures"]),
     )
 
 

@@ -1,7 +1,5 @@
 """Features together: a shallow F2 whose heterozygotes drop out, with its X in the first columns."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,10 +57,3 @@ def test_markers_are_placed_on_both_and_the_result_is_saved_and_curated(fit, gen
     loaded = jaxmap.load(tmp_path)
     np.testing.assert_array_equal(loaded.miscall_probabilities(), placed.miscall_probabilities())
     assert_mapped(jaxmap.curate(loaded, drop_markers=["m0"]), range(1, len(HELD_BACK)))
-
-
-def test_a_pedigree_is_saved(fit, tmp_path):
-    pedigree = pd.DataFrame({"id": ["p", "i"], "mother": ["", "p"], "father": ["", ""], "sex": ["f", ""]})
-    family = replace(fit.family, genotypes=replace(fit.genotypes, pedigree=pedigree))
-    replace(fit, families=[family]).save(tmp_path)
-    pd.testing.assert_frame_equal(jaxmap.load(tmp_path).genotypes.pedigree, pedigree)

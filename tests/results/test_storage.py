@@ -1,6 +1,7 @@
 """Saved fits. Those in `saved/` were written by the first release, and every later one must open them whole."""
 
 import json
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import jaxmap
 from jaxmap import InputError
+from jaxmap.genetics.miscoding import ErrorModel, Failure
 from jaxmap.genetics.sexes import UNKNOWN, sexes
 from jaxmap.results import storage
 
@@ -88,6 +90,22 @@ def test_a_group_of_it_can_be_sampled_again(name):
     result = jaxmap.curate(fit, drop_markers=old["marker"].iloc[len(old) // 2])
     assert result.summary["placed"] == fit.summary["placed"] - 1
     assert result.groups[-1].length == pytest.approx(group.length, rel=0.2)
+
+
+def test_a_pedigree_and_failed_assays_are_saved(tmp_path):
+    fit, failure = jaxmap.load(SAVED / "format1-f2"), Failure(np.array([1, 4]), np.arange(10))
+    pedigree = pd.DataFrame({"id": ["p", "i"], "mother": ["", "p"], "father": ["", ""], "sex": ["f", ""]})
+    family = replace(fit.family, genotypes=replace(fit.genotypes, pedigree=pedigree)).with_errors(failures=(failure,))
+    replace(fit, families=[family]).save(tmp_path)
+    again = jaxmap.load(tmp_path)
+    pd.testing.assert_frame_equal(again.genotypes.pedigree, pedigree)
+    np.testing.assert_equal(again.family.errors.failures, (failure,))
+
+
+def test_no_field_of_a_family_is_left_out_of_the_schema():
+    saved = storage._save_family(jaxmap.load(SAVED / "format1-f2").family)
+    assert {field.name for field in fields(ErrorModel)} <= set(saved)
+    assert {field.name for field in fields(jaxmap.Genotypes)} == set(saved["genotypes"])
 
 
 def test_a_missing_damaged_or_newer_fit_is_refused_with_the_cause(tmp_path, monkeypatch):
