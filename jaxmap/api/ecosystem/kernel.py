@@ -9,7 +9,7 @@ from jax import Array
 from numpyro.infer.mcmc import MCMCKernel
 from numpyro.util import is_prng_key
 
-from jaxmap.api.ecosystem.model import Model
+from jaxmap.api.ecosystem.model import Model, miscoding
 from jaxmap.api.ecosystem.steps import init, step
 from jaxmap.errors import InputError
 from jaxmap.sampler.state import State
@@ -28,7 +28,7 @@ def _recorded(key: Array, state: State, model: Model) -> KernelState:
         "locus": state.locus,
         "fraction": state.fraction[:, 1:],
         "error": state.error,
-        "miscoding": (state.error * model.calls).sum() / model.calls.sum(),
+        "miscoding": miscoding(state, model),
     }
     return KernelState(sites, state, key)
 

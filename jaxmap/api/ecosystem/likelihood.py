@@ -128,7 +128,7 @@ def maximum_likelihood(model: Model, error: float | None = None, map_function: s
     if error is not None and not 0 <= error < 0.5:
         raise InputError(f"error must be a rate from 0 to under 0.5, or None to estimate it, not {error!r}.")
     to_cm = map_function_named(map_function)
-    angles = np.full((len(model.cross.map_names), len(model.calls) - 1), 0.3), np.float64(0.15)
+    angles = np.full((len(model.cross.map_names), len(model.called) - 1), 0.3), np.float64(0.15)
     # A line search compares log-likelihoods that differ in digits which float32 does not have.
     with jax.enable_x64(True):
         fraction, rate, value, converged = jax.device_get(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -16,6 +17,7 @@ from jaxmap.formats.arrays import as_genotypes
 from jaxmap.genetics.cross_check import resolve_cross
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross, MapFunction
 from jaxmap.genetics.family import Family, family_of
+from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference.group_chains import laid_out, plan_for
 from jaxmap.inference.shapes import Shape, loci_for
@@ -34,8 +36,7 @@ class Model:
     inheritance: Inheritance
     start: State
     """Where chains begin, but for the inherited states."""
-    calls: Annotated[Array, "markers"]
-    """How many each has."""
+    called: Annotated[Array, "markers individuals"]
     cross: Cross = field(metadata={"static": True})
     plan: Plan = field(metadata={"static": True})
 
@@ -43,6 +44,17 @@ class Model:
         markers, individuals = self.group.likelihood.shape[-2:]
         order = f"{self.start.paths.shape[-2]} loci" if self.plan.place else "a fixed order"
         return f"Model({self.cross.name}: {individuals} individuals, {markers} markers on {order})"
+
+
+@jax.jit
+def miscoding(state: State, model: Model) -> Array:
+    """The share of all calls that is wrong, alone or with the others at their locus."""
+    calls = model.called.astype(jnp.float32)
+    at_level = jnp.zeros(len(LEVELS), jnp.float32).at[state.level].add(calls.sum(0) + 1e-3)
+    shared = state.shared[state.locus] * float(model.plan.shared)
+    with jax.numpy_rank_promotion("allow"):
+        wrong = wrong_in_all(state.error, shared, model.group.genotypes, at_level)
+    return (wrong * calls.sum(1)).sum() / calls.sum().clip(1)
 
 
 def map_function_named(name: str) -> MapFunction:
@@ -108,7 +120,7 @@ def prepare(
         group_of(family, draft.markers, draft.coding, shape, shape.loci),
         inheritance_of(family.alleles, individuals),
         state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape),
-        family.has_call(draft.markers).sum(1, dtype=np.int32),
+        jnp.asarray(family.has_call(draft.markers)),
         family.cross,
         replace(plan_for(family, shape, fixed_order, 1), phase=isinstance(source, Fit)),  # genotypes come in phase
     )

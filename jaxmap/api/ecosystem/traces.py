@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
-from jaxmap.api.ecosystem.model import Model, map_function_named, map_order
+from jaxmap.api.ecosystem.model import Model, map_function_named, map_order, miscoding
 from jaxmap.api.fit import Fit
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import MapFunction
@@ -33,12 +34,12 @@ def _figures(draws: Sequence[Draw], reference: np.ndarray, map_function: MapFunc
 
 
 def measure(states: State, model: Model, map_function: str = "haldane") -> dict[str, np.ndarray]:
-    """`length`, `miscoding`, and each marker's `cM` and `rank`, for states with any leading axes. It runs in NumPy."""
-    locus, fraction, paths, error, calls = map(
-        np.asarray, (states.locus, states.fraction, states.paths, states.error, model.calls)
-    )
-    batch, miscoding = locus.shape[:-1], error @ calls / max(int(calls.sum()), 1)
-    draws = [compact(locus[at], fraction[at], paths[at], float(miscoding[at]), model.cross) for at in np.ndindex(batch)]
+    """`length`, `miscoding`, and each marker's `cM` and `rank`, for states with any leading axes, on the host."""
+    states, batch, draws = jax.tree.map(np.asarray, states), states.locus.shape[:-1], []
+    for at in np.ndindex(batch):
+        state = State._make(field[at] for field in states)
+        locus, fraction, paths = map(np.asarray, (state.locus, state.fraction, state.paths))
+        draws.append(compact(locus, fraction, paths, float(miscoding(state, model)), model.cross))
     values = _figures(draws, np.asarray(model.start.locus), map_function_named(map_function))
     return {name: value.reshape(batch + value.shape[1:]) for name, value in values.items()}
 

@@ -101,7 +101,7 @@ def test_an_outbred_family_against_every_hidden_path():
             group_of(family, place, coding, shape, 5),
             state_at(place, 0.1 * place, coding, None, cross, shape),
         )
-        return Model(group, inheritance_of(family.alleles), start, np.full(5, 30), cross, Plan(family.knots))
+        return Model(group, inheritance_of(family.alleles), start, family.has_call(place), cross, Plan(family.knots))
 
     classes = family.genotype_counts(place)[:, None]
     share, paths = family.by_state(place, coding).astype(float) / classes, np.array(list(product(range(4), repeat=5)))

@@ -42,3 +42,8 @@ def test_an_outbred_familys_lengths_are_those_of_its_summary(outbred_fit):
     lengths = jaxmap.to_arviz(outbred_fit, "LG1")["data"]["posterior"]["length"]
     interval = np.quantile(lengths, (0.025, 0.975), method="weibull")
     assert interval == pytest.approx([group["length_low"], group["length_high"]], abs=0.01)
+
+
+def test_miscoding_counts_the_errors_that_a_locus_shares(fixed):
+    start = fixed.start._replace(error=np.full(5, 0.01, np.float32), shared=np.full(5, 0.1, np.float32))
+    assert jaxmap.measure(start, fixed)["miscoding"] == pytest.approx((1 - 0.98 * 0.9) / 2)
