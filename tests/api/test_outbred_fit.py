@@ -8,6 +8,7 @@ import jaxmap
 from jaxmap.formats.exports.family import arranged
 from jaxmap.formats.exports.outbred import phased_calls
 from jaxmap.genetics.genotypes import MISSING
+from jaxmap.genetics.outbred import CALLS_EXCHANGED
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,18 @@ def test_each_parent_has_its_map(sequenced):
 def test_a_parent_without_crossovers_has_no_length(coded):
     summary = coded[1].summary
     assert summary["length_male"] < 3 and summary["length_female"] == pytest.approx(200, rel=0.2)
+
+
+def test_stated_types_and_phases_survive_sampling_and_exchanged_parents_are_restated(outbred_fit):
+    genotypes = outbred_fit.genotypes
+    wrong = np.flatnonzero(genotypes.segregation == "lmxll")[:1]
+    calls, types = genotypes.calls.copy(), genotypes.segregation.copy()
+    calls[:, wrong], types[wrong] = CALLS_EXCHANGED[calls[:, wrong]], "nnxnp"
+    fit = jaxmap.fit(replace(genotypes, calls=calls, segregation=types), 0)
+    assert (fit.genotypes.calls == genotypes.calls).all()
+    assert fit.map.set_index("marker").segregation[genotypes.markers].tolist() == genotypes.segregation.tolist()
+    observed = phased_calls(arranged(fit.genotypes, fit.map))[fit.family.individuals]
+    assert ((observed & fit.imputed().calls) > 0)[observed != MISSING].mean() > 0.96
 
 
 def test_sex_linked_markers_are_kept_and_labelled(sequenced):

@@ -10,6 +10,8 @@ from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, AB, BB
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.grouping.outline import outline
+from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.results.restating import as_inherited
 
 
 def drafted(genotypes, kept_individuals=False, expected=None):
@@ -105,9 +107,12 @@ def test_a_stated_type_with_the_parents_exchanged_is_restated():
     calls[:, wrong] = outbred.CALLS_EXCHANGED[calls[:, wrong]]
     types[wrong] = np.where(types[wrong] == "lmxll", "nnxnp", "abxcd")
     draft = drafted(replace(genotypes, calls=calls, segregation=types))
-    assert_recovered(draft, population.truth)
-    assert (draft.family.genotypes.calls == genotypes.calls).all()
-    assert f"At {len(wrong)} markers" in draft.family.genotypes.notes[-1]
+    unsampled = [GroupPosterior(group.markers, group.coding, *[None] * 6) for group in draft.groups]
+    restated, posteriors = as_inherited(draft.family, unsampled)
+    groups = [group._replace(coding=own.coding) for group, own in zip(draft.groups, posteriors, strict=True)]
+    assert_recovered(draft._replace(family=restated, groups=groups), population.truth)
+    assert (restated.genotypes.calls == genotypes.calls).all()
+    assert f"At {len(wrong)} markers" in restated.genotypes.notes[-1]
 
 
 def test_lines_with_no_partner_are_groups_of_their_own():
