@@ -8,10 +8,12 @@ import numpy as np
 
 from jaxmap.genetics.crosses import MapFunction
 from jaxmap.genetics.family import Family
+from jaxmap.grouping.draft import SAMPLED_MARKERS
 from jaxmap.inference import positions
 from jaxmap.inference.draws import Draw, evenly, junctions
 from jaxmap.inference.parents import measured
 from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.results.calls import miscall_probabilities
 
 _FEW_DRAWS = 8
 
@@ -19,6 +21,11 @@ _FEW_DRAWS = 8
 def with_few_draws(posterior: GroupPosterior) -> GroupPosterior:
     """Enough for a picture, or for a sum over many markers."""
     return replace(posterior, draws=evenly(posterior.draws, _FEW_DRAWS))
+
+
+def some_miscalls(posterior: GroupPosterior, family: Family) -> np.ndarray:
+    """Rough `miscall_probabilities` of the markers that the chains can sample, which come first."""
+    return miscall_probabilities(with_few_draws(posterior).only(slice(SAMPLED_MARKERS)), family)
 
 
 def miscoding_rates(posterior: GroupPosterior, family: Family) -> np.ndarray:

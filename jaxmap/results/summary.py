@@ -19,6 +19,7 @@ from jaxmap.inference.draws import evenly
 from jaxmap.inference.parents import measured
 from jaxmap.inference.positions import INTERVAL, locus_cm
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.results.interference import interference
 from jaxmap.results.measures import lengths, miscoding_rates
 
 _BUNCHED = 0.9  # of the length that the draws' own crossovers give
@@ -107,6 +108,7 @@ def summary(
         "length": round(sum(group.length for group in groups), 2),
         **_parents_lengths(family, groups),
         **_read_model(family, placed),
+        "interference": interference(family, [group.posterior for group in groups]),
         "groups": [_group(group, family, MAP_FUNCTIONS[settings["map_function"]]) for group in groups],
         "converged": all(group.posterior.diagnostics["converged"] for group in groups),
         "notes": list(family.genotypes.notes),

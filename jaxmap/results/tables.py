@@ -10,11 +10,9 @@ import pandas as pd
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AB
 from jaxmap.genetics.notes import Note, marker_words
-from jaxmap.results.calls import miscall_probabilities
+from jaxmap.results.clumps import clumps
 from jaxmap.results.estimate import MappedGroup
-from jaxmap.results.measures import crossovers, miscoding_rates, with_few_draws
-
-_CHECKED = slice(2048)  # of each group's markers: enough calls for an individual's miscoding rate
+from jaxmap.results.measures import crossovers, miscoding_rates, some_miscalls
 
 
 def _placed(groups: Sequence[MappedGroup]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +73,7 @@ def map_table(family: Family, groups: Sequence[MappedGroup], notes: np.ndarray, 
     )
     if genotypes.positions is not None:
         table = table.join(genotypes.positions.filter(["contig", "bp"]).convert_dtypes())
-    table = table.join(_by_parent(family, groups))
+    table = table.join(_by_parent(family, groups)).assign(clump=pd.array(clumps(family, groups, len(names)), "Int64"))
     return table.iloc[_map_order(names, bins, groups, fixed_order)].reset_index(drop=True)
 
 
@@ -94,7 +92,7 @@ def individuals_table(family: Family, groups: Sequence[MappedGroup], notes: dict
     calls, used = family.genotypes.calls, family.individuals
     wrong, checked, crossed = np.zeros((3, len(used)))
     for _, posterior, _ in groups:
-        probabilities = miscall_probabilities(with_few_draws(posterior).only(_CHECKED), family)
+        probabilities = some_miscalls(posterior, family)
         wrong += np.nansum(probabilities, 0)
         checked += np.isfinite(probabilities).sum(0)
         crossed += crossovers(posterior)

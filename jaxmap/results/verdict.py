@@ -32,6 +32,16 @@ def _bayes_factor(log10: float) -> str:
     return f"The log10 Bayes factor for miscoding is {log10:.1f}: the data {side}."
 
 
+def _interference(found: dict[str, Any]) -> str:
+    def stated(estimate: dict[str, float]) -> str:
+        return "{nu:.1f} ({low:.1f} to {high:.1f})".format_map(estimate)
+
+    mother, father, figures = found.get("female"), found.get("male"), stated(found)
+    if mother and father and (mother["low"] > father["high"] or father["low"] > mother["high"]):
+        figures = f"{stated(mother)} in the mother and {stated(father)} in the father"
+    return f"Crossover interference has a gamma shape of {figures}, where 1 is none and 2.6 is Kosambi's."
+
+
 def _mapped(summary: dict[str, Any]) -> list[str]:
     groups = plural(len(summary["groups"]), "group")
     lines = [
@@ -44,6 +54,8 @@ def _mapped(summary: dict[str, Any]) -> list[str]:
         lines.append(f"The mother's map is {mother:,.1f} cM, and the father's {father:,.1f} cM.")
     if summary["miscoding"] is not None:
         lines.append(f"About {summary['miscoding']:.2%} of the calls are miscoded.")
+    if summary.get("interference"):
+        lines.append(_interference(summary["interference"]))
     if "log10_bayes_factor" in summary:
         lines.append(_bayes_factor(summary["log10_bayes_factor"]))
     if summary["flipped"]:
