@@ -118,9 +118,9 @@ def continuous_rates(name: str, count: int, log_mean: tuple[float, float]) -> ja
 
 
 def for_nuts(model) -> None:
-    fraction = continuous_rates("fraction", len(model.calls) - 1, GAP_LOG_MEAN)
-    error = continuous_rates("error", len(model.calls), ERROR_LOG_MEAN)
-    numpyro.deterministic("miscoding", error @ model.calls / model.calls.sum())
+    fraction = continuous_rates("fraction", len(model.called) - 1, GAP_LOG_MEAN)
+    error = continuous_rates("error", len(model.called), ERROR_LOG_MEAN)
+    numpyro.deterministic("miscoding", error @ model.called.sum(1) / model.called.sum())
     numpyro.factor("calls", jaxmap.log_likelihood(model, fraction, error))
 
 

@@ -17,8 +17,9 @@ from jaxmap.genetics.crosses import MAP_FUNCTIONS
 from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
 from jaxmap.inference.convergence import diagnose
 from jaxmap.inference.draws import compact, evenly
+from jaxmap.inference.pooling import KEPT_DRAWS
 from jaxmap.inference.positions import INTERVAL, lengths, ranks, summarise
-from jaxmap.inference.run import KEPT_DRAWS, ROUNDS, is_enough, lengthening
+from jaxmap.inference.run import ROUNDS, is_enough, lengthening
 from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import state_at
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
