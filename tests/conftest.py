@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import jaxmap
+from jaxmap.genetics.genotypes import SWAPPED
 from jaxmap.genetics.notes import marker_notes
 
 PLACES = range(0, 56, 4)  # cM; small fits that share them share their compiled programs
@@ -38,6 +39,15 @@ def plain_population():
 @pytest.fixture(scope="session")
 def anchored_fit(plain_population):
     return jaxmap.fit(plain_population.genotypes, 0, anchors=True)
+
+
+@pytest.fixture(scope="session")
+def poor_fit():
+    """Its first ten individuals have a fifth of their calls wrong."""
+    genotypes = jaxmap.simulate("dh", 150, positions=[PLACES] * 6, error=0.005, seed=3).genotypes
+    calls = genotypes.calls.copy()
+    calls[:10] = np.where(np.random.default_rng(0).random(calls[:10].shape) < 0.2, SWAPPED[calls[:10]], calls[:10])
+    return jaxmap.fit(replace(genotypes, calls=calls), 0)
 
 
 @pytest.fixture(scope="session")

@@ -62,6 +62,9 @@ def _are_shared(misfits: Sequence[_Misfits], doubles: float) -> bool:
 
 def err_together(family: Family, groups: Sequence[DraftGroup]) -> bool:
     """Whether errors gather in some individuals, or are shared by some markers. The largest groups speak for all."""
+    placed = np.concatenate([group.markers for group in groups])
+    if len(np.unique(family.tags[placed])) < _SURE * len(placed):  # many lie on one read with another
+        return True
     cells = np.cumsum([0, *(min(len(group.markers), _MARKERS) * len(family.individuals) for group in groups)])
     misfits = [
         _misfits(family.at(group.markers), group)

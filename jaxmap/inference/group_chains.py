@@ -15,13 +15,14 @@ from jaxmap.inference import device
 from jaxmap.inference.chains import Arrays, Chain, Driver, Leg
 from jaxmap.inference.draws import Draw, compact, packed, unpacked
 from jaxmap.inference.shapes import SHORT_ROW, Shape
-from jaxmap.inference.start import group_of, inheritance_of, spread_over_loci, state_at
+from jaxmap.inference.start import group_of, inheritance_of, sharing, spread_over_loci, state_at
 from jaxmap.sampler.placement import WINDOW
 from jaxmap.sampler.state import State
 from jaxmap.sampler.sweep import KERNELS, Heat, Plan, run_sweeps
 
 RECORDS = 10  # states that one call of the compiled program returns
 _SHUFFLES = 6
+_WIDE_GAP = 0.4  # in units of `Cross.decay`: 20 cM
 _SCATTER = 0.03  # chains start apart: each marker is moved at random by about 1.5 cM
 
 
@@ -37,11 +38,19 @@ def heat(paths: float | np.ndarray = 1.0, placement: float | np.ndarray = 1.0, l
     )
 
 
-def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float) -> Plan:
+def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float, err_together: bool = False) -> Plan:
     """The kernels follow from a group's own size, whatever it is padded to."""
     # A marker that misses most calls sees few of the crossovers, so its place is uncertain over many more loci.
     window = SHORT_ROW if size.loci <= SHORT_ROW else WINDOW * (2 if call_rate < 0.5 else 1)
-    return Plan(family.knots, _SHUFFLES if size.is_sparse and not fixed else 0, not fixed, window)
+    shuffles = _SHUFFLES if size.is_sparse and not fixed else 0
+    return Plan(family.knots, shuffles, not fixed, window, levels=err_together, shared=err_together)
+
+
+def sparing(plan: Plan, family: Family, draft: DraftGroup) -> Plan:
+    """Less the kernels that a dense group with no wide gap hardly ever accepts, until its chains disagree."""
+    if plan.shuffles or plan.shared or np.diff(np.sort(draft.position)).max() > _WIDE_GAP:
+        return plan
+    return replace(plan, jumps=False, phase=len(family.alleles.classes) > 2)
 
 
 def laid_out(position: np.ndarray, fixed: bool, loci: int) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +94,12 @@ class GroupChains:
 
     def state_at(self, position: np.ndarray, coding: np.ndarray, error: np.ndarray | None = None) -> State:
         layout = laid_out(self.sampled.position if self.draft.fixed else position, self.draft.fixed, self.size.loci)
-        return state_at(*layout, coding, error, self.family.cross, self.shape)
+        return sharing(state_at(*layout, coding, error, self.family.cross, self.shape), self.plan)
+
+    def spare_nothing(self) -> None:
+        self.plan = replace(self.plan, jumps=True, phase=True)
+        for chain in self.chains:
+            chain.plan = self.plan
 
     def _wrong(self, states: State, last: int) -> Annotated[np.ndarray, "last markers"]:
         markers, individuals, _ = self.size

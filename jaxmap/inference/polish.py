@@ -11,7 +11,16 @@ from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.tour import recombination_entropy, shortened
 from jaxmap.inference.draws import Draw, occupancy
 
+_STRAYS = 8  # nodes that may stray together, at most one in as many of the path
 _FEW = 100  # up to this many nodes, short runs of them are moved as well as single ones
+
+
+def _stray_run(r: np.ndarray, noise: float) -> int:
+    """How many of a path's first nodes are closer to later ones than to the next, from their (first, all) `r`."""
+    for run in range(1, min(len(r), (r.shape[1] - 4) // _STRAYS + 1) + 1):
+        if r[:run, run + 1 :].mean(0).max() > r[:run, run].mean() + noise:
+            return run
+    return 0
 
 
 def _unfolded(r: np.ndarray, individuals: int, least_gain: float) -> np.ndarray:
@@ -22,9 +31,9 @@ def _unfolded(r: np.ndarray, individuals: int, least_gain: float) -> np.ndarray:
     strays: list[int] = []
     for _ in range(2):
         path = path[::-1]
-        while len(path) > 3 and abs(r[path[0], path[2:]]).max() > abs(r[path[0], path[1]]) + individuals**-0.5:
-            strays.append(path[0])
-            path = path[1:]
+        while run := _stray_run(abs(r[np.ix_(path[:_STRAYS], path)]), individuals**-0.5):
+            strays.extend(path[:run])
+            path = path[run:]
     position = np.empty(len(r))
     position[path] = np.r_[0, decay(abs(r[path[:-1], path[1:]])).cumsum()]
     position[strays] = position[path[abs(r[strays][:, path]).argmax(1)]]

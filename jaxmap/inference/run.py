@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxmap.genetics.family import Family
+from jaxmap.grouping.dependence import err_together
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.framework import framework_first
 from jaxmap.inference.chains import Driver
 from jaxmap.inference.convergence import ORDER_LIMIT, Diagnostics, diagnose, is_steady
-from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat, plan_for
+from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat, plan_for, sparing
 from jaxmap.inference.parents import measured
 from jaxmap.inference.polish import refined
 from jaxmap.inference.pooling import pooled
@@ -51,8 +52,10 @@ def started(
         for own, (draft, count) in zip(families, framed, strict=True)
     ]
     call_rate = family.has_call(np.concatenate([draft.markers[:100] for draft in drafts])).mean()
+    together = err_together(family, drafts)
     plans = [
-        plan_for(own, size, draft.fixed, call_rate) for own, size, draft in zip(families, sizes, drafts, strict=True)
+        sparing(plan_for(own, size, draft.fixed, call_rate, together), own, draft)
+        for own, size, draft in zip(families, sizes, drafts, strict=True)
     ]
     alike: dict[tuple[Plan, int], list[int]] = defaultdict(list)
     for number, (plan, own) in enumerate(zip(plans, families, strict=True)):
@@ -74,14 +77,23 @@ def _round(
 ) -> None:
     for group in groups:  # the earliest draws are the likeliest cause of a missed limit
         group.forget(1 / 4)
-    # In a dense group, chains that still disagree on the order have folded a stretch, and must start afresh.
+    # In a dense group, chains that still disagree have folded a stretch or grown a tail, and must start afresh.
     folded = [
         group
         for group in groups
-        if number >= _SHORT_ROUNDS and diagnostics[group].order_r_hat >= ORDER_LIMIT and not group.size.is_sparse
+        if number >= _SHORT_ROUNDS
+        and max(diagnostics[group].order_r_hat, diagnostics[group].length_r_hat) >= ORDER_LIMIT
+        and not group.size.is_sparse
     ]
     # If each agrees with itself they are stuck, not slow, and a longer round would not bring them together.
-    stuck = [group for group in folded if all(is_steady(draws, group.sampled.position) for draws in group.draws)]
+    stuck = [
+        group
+        for group in folded
+        if diagnostics[group].order_r_hat >= ORDER_LIMIT
+        and all(is_steady(draws, group.sampled.position) for draws in group.draws)
+    ]
+    for group in folded:
+        group.spare_nothing()
     if folded:
         warm_up(driver, folded, 1)
     legs = {

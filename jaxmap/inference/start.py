@@ -16,8 +16,9 @@ from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.beliefs import combined
 from jaxmap.sampler.rates import COARSE_UP_TO, GRID, LOG_MEAN_RANGE, grid
 from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
+from jaxmap.sampler.sweep import Plan
 
-_FIRST_ERROR = 0.03
+_FIRST_ERROR, _FIRST_SHARED = 0.03, 0.02
 
 
 def padded(array: np.ndarray, shape: tuple[int, ...], fill: float = 0) -> Any:
@@ -86,7 +87,12 @@ def state_at(
         coding=padded(coding.astype(np.int32), (shape.markers,))[:, None],
         level=np.full(shape.individuals, TYPICAL, np.int32),
         shown=np.zeros((shape.loci, shape.individuals), state_type(cross)),
-        shared=np.full(shape.loci, 0.02, np.float32),
-        shared_prior=np.array([np.log(0.01), 0], np.float32),
+        shared=np.zeros(shape.loci, np.float32),
+        shared_prior=np.array([np.log(_FIRST_SHARED / 2), 0], np.float32),
     )
     return State(**arrays)
+
+
+def sharing(state: State, plan: Plan) -> State:
+    """With a first rate of shared errors, if the plan has any."""
+    return state._replace(shared=state.shared + np.float32(_FIRST_SHARED * plan.shared))

@@ -65,6 +65,8 @@ class Plan:
     """Whether markers may change locus. With neither this nor shuffles, their order is fixed."""
     window: int = WINDOW
     """The loci that a marker chooses among in one sweep."""
+    jumps: bool = True
+    """Whether end markers and whole runs of loci may move too, if markers may."""
     phase: bool = True
     """Whether the parents' alleles may change."""
     levels: bool = True
@@ -109,7 +111,7 @@ def sweep(
     likelihood = by_state(state, group, inheritance)
     if plan.levels:
         state = learning("levels", draw_levels, turn == 0, state, group, likelihood, plan.shared)
-    if plan.place:
+    if plan.place and plan.jumps:
         state = learning("end", move_end, turn % 2 == 1, state, group, likelihood, plan.shared)
         state = learning("runs", move_runs, turn == 2, state, group, inheritance)
     odds = log_odds(likelihood, state, group)

@@ -21,7 +21,7 @@ from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference.group_chains import laid_out, plan_for
 from jaxmap.inference.shapes import Shape, loci_for
-from jaxmap.inference.start import group_of, inheritance_of, state_at
+from jaxmap.inference.start import group_of, inheritance_of, sharing, state_at
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.sampler.state import Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
@@ -51,9 +51,8 @@ def miscoding(state: State, model: Model) -> Array:
     """The share of all calls that is wrong, alone or with the others at their locus."""
     calls = model.called.astype(jnp.float32)
     at_level = jnp.zeros(len(LEVELS), jnp.float32).at[state.level].add(calls.sum(0) + 1e-3)
-    shared = state.shared[state.locus] * float(model.plan.shared)
     with jax.numpy_rank_promotion("allow"):
-        wrong = wrong_in_all(state.error, shared, model.group.genotypes, at_level)
+        wrong = wrong_in_all(state.error, state.shared[state.locus], model.group.genotypes, at_level)
     return (wrong * calls.sum(1)).sum() / calls.sum().clip(1)
 
 
@@ -116,12 +115,16 @@ def prepare(
     if markers < 2:
         raise InputError(f"A map needs two markers or more, and {family.genotypes.source} gives {markers} here.")
     shape = Shape(markers, individuals, loci_for(draft._replace(fixed=fixed_order), family.cross, individuals))
+    together = isinstance(source, Fit) and "shared" in source.group(group).posterior.diagnostics.get("accepted", ())
+    # Genotypes come in phase.
+    plan = replace(plan_for(family, shape, fixed_order, 1, together), phase=isinstance(source, Fit))
+    start = state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape)
     model = Model(
         group_of(family, draft.markers, draft.coding, shape, shape.loci),
         inheritance_of(family.alleles, individuals),
-        state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape),
+        sharing(start, plan),
         jnp.asarray(family.has_call(draft.markers)),
         family.cross,
-        replace(plan_for(family, shape, fixed_order, 1), phase=isinstance(source, Fit)),  # genotypes come in phase
+        plan,
     )
     return jax.device_put(model)
