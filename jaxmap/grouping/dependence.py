@@ -6,16 +6,20 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, pdtrc
+from scipy.special import pdtrc, softmax, xlogy
 
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import ALPHA
+from jaxmap.genetics.miscoding import LEVELS
 from jaxmap.grouping.consensus import consensus
 from jaxmap.grouping.draft import DraftGroup
 
-_FLANK = 0.1  # in units of `Cross.decay`: 5 cM, which is more than the draft misplaces a marker by
+# In units of `Cross.decay`. The draft misplaces a marker by less than 5 cM, unless shared errors have stretched it.
+_FLANKS = (0.1, 0.4)
 _SURE = 0.9
 _MARKERS, _CELLS = 600, 2**20  # of each group, and of all
+_ALIKE = 0.3  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
+_POOR = 0.05  # the share that may have any level
 _MARGIN = 2  # times what chance gives: junctions cluster more than a Markov chain's do
 
 
@@ -25,35 +29,50 @@ class _Misfits(NamedTuple):
     wrong: Annotated[np.ndarray, "markers individuals"]
     tested: Annotated[np.ndarray, "markers individuals"]
     position: Annotated[np.ndarray, "markers"]
+    doubles: Annotated[np.ndarray, "markers"]
+    """The share of the tested calls that double crossovers make wrong, going by how often the flanks differ."""
 
 
-def _misfits(family: Family, group: DraftGroup) -> _Misfits:
-    group = group.rows(np.argsort(group.position[:_MARKERS], kind="stable"))
+def _misfits(family: Family, group: DraftGroup) -> list[_Misfits]:
+    """For each of the flanks."""
+    cross, group = family.cross, group.rows(np.argsort(group.position[:_MARKERS], kind="stable"))
     along, given = consensus(family, group), family.by_state(group.markers, group.coding)
-    left, right = (along.states[:, along.nearest(group.position + step)] > _SURE for step in (-_FLANK, _FLANK))
-    tested = (left & right).any(0) & (np.ptp(given, axis=0) > 1)
-    wrong = tested & ((given * (left & right)).sum(0) < 1 - _SURE)
-    return _Misfits(wrong.astype(np.float32), tested.astype(np.float32), group.position)
+    found = []
+    for flank in _FLANKS:
+        left, right = (along.states[:, along.nearest(group.position + step)] for step in (-flank, flank))
+        agreed = (left > _SURE) & (right > _SURE)
+        tested = agreed.any(0) & (np.ptp(given, axis=0) > 1)
+        wrong = tested & ((given * agreed).sum(0) < 1 - _SURE)
+        junctions = np.einsum("smi,tmi->mst", left, right, optimize=True)
+        steps = cross.steps[cross.strand_states[..., None], cross.strand_states[:, None]].sum(0)
+        doubles = ((junctions * steps).sum((1, 2)) / left.shape[2] / 2) ** 2
+        found.append(_Misfits(wrong.astype(np.float32), tested.astype(np.float32), group.position, doubles))
+    return found
 
 
 def _are_uneven(misfits: Sequence[_Misfits]) -> bool:
-    """A double crossover spoils many calls of one individual, so each stretch counts an individual once."""
+    """By a Bayes factor. A double crossover spoils many calls, so each stretch counts an individual once."""
     wrong, expected = np.zeros((2, misfits[0].wrong.shape[1]))
     for each in misfits:
-        begins = np.flatnonzero(np.diff(each.position // _FLANK, prepend=-np.inf))
+        begins = np.flatnonzero(np.diff(each.position // _FLANKS[0], prepend=-np.inf))
         hit, tried = (np.add.reduceat(cells, begins) > 0 for cells in (each.wrong, each.tested))
         wrong += hit.sum(0)
         expected += hit.sum(1) / np.maximum(tried.sum(1), 1) @ tried
-    chi_square = ((wrong - expected) ** 2 / (expected + 1)).sum()
-    return bool(chdtrc(len(wrong), chi_square / 1.5) < ALPHA)
+    times = LEVELS[:, None] * np.median((wrong + 1) / (expected + 1))
+    likelihood = softmax(xlogy(wrong, times) - expected * times, 0)
+    alike = softmax(-((np.log(LEVELS) / _ALIKE) ** 2) / 2) @ likelihood
+    return bool(np.log(1 - _POOR + _POOR * likelihood.mean(0) / (alike + 1e-300)).sum() > -np.log(ALPHA))
 
 
-def _are_shared(misfits: Sequence[_Misfits], doubles: float) -> bool:
+def _are_shared(misfits: Sequence[_Misfits]) -> bool:
     """Whether some two markers, or neighbours on the whole, are wrong together beyond chance and double crossovers."""
     pairs, adjacent = sum(len(each.wrong) ** 2 for each in misfits) / 2, np.zeros(2)
-    for wrong, tested, _ in misfits:
+    for wrong, tested, _, doubles in misfits:
         rate = wrong.sum(1) / np.maximum(tested.sum(1), 1)
-        both, expected = np.triu(wrong @ wrong.T, 1), _MARGIN * (tested @ tested.T) * (np.outer(rate, rate) + doubles)
+        both, expected = (
+            np.triu(wrong @ wrong.T, 1),
+            _MARGIN * (tested @ tested.T) * (np.outer(rate, rate) + np.maximum.outer(doubles, doubles)),
+        )
         adjacent += both.trace(1), expected.trace(1)
         if (pdtrc(both[many := both > expected + 3] - 1, expected[many]) < ALPHA / pairs).any():
             return True
@@ -66,12 +85,6 @@ def err_together(family: Family, groups: Sequence[DraftGroup]) -> bool:
     if len(np.unique(family.tags[placed])) < _SURE * len(placed):  # many lie on one read with another
         return True
     cells = np.cumsum([0, *(min(len(group.markers), _MARKERS) * len(family.individuals) for group in groups)])
-    misfits = [
-        _misfits(family.at(group.markers), group)
-        for group, before in zip(groups, cells, strict=False)
-        if before < _CELLS
-    ]
-    cross = family.cross
-    step = cross.transition(cross.fraction_at_decay(np.array(_FLANK)))
-    doubles = cross.start @ (1 - step.diagonal() ** 2 / (step @ step).diagonal())
-    return _are_uneven(misfits) or _are_shared(misfits, float(doubles))
+    some = [group for group, before in zip(groups, cells, strict=False) if before < _CELLS]
+    by_flank = list(zip(*(_misfits(family.at(group.markers), group) for group in some), strict=True))
+    return _are_uneven(by_flank[0]) or any(map(_are_shared, by_flank))

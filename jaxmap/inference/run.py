@@ -95,7 +95,7 @@ def _round(
     for group in folded:
         group.spare_nothing()
     if folded:
-        warm_up(driver, folded, 1)
+        warm_up(driver, folded, again=True)
     legs = {
         group: group.legs(
             heat(), group.size.thin * (1 if group in stuck else lengthening(number)), group.size.draws // RECORDS

@@ -18,6 +18,7 @@ from jaxmap.sampler.rates import COARSE_UP_TO, GRID, LOG_MEAN_RANGE, grid
 from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
 
+LEVEL_PRIOR = -((np.log(LEVELS) / 0.8) ** 2) / 2  # log weights: 95% are within a factor of five of the typical
 _FIRST_ERROR, _FIRST_SHARED = 0.03, 0.02
 
 
@@ -43,7 +44,7 @@ def group_of(family: Family, markers: np.ndarray, coding: np.ndarray, shape: Sha
         padded(likelihood, (len(likelihood), shape.markers, shape.individuals), 1),  # a padding call is a missing one
         padded(family.genotype_counts(markers).astype(np.float32), (shape.markers,), 2),
         padded(prior, (shape.markers, prior.shape[1]))[:, None],
-        np.tile(-((np.log(LEVELS) / 0.8) ** 2) / 2, (shape.individuals, 1)),
+        np.tile(LEVEL_PRIOR, (shape.individuals, 1)),
     )
     return Group._make([*arrays, *np.array([*likelihood.shape[1:], loci], np.int32)])
 

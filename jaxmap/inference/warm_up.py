@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxmap.inference.chains import Driver, Leg
 from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat
+from jaxmap.inference.levels import pool_levels
 from jaxmap.inference.polish import polished
 from jaxmap.runtime.parallel import in_parallel
 
@@ -39,9 +40,11 @@ def _settling(group: GroupChains) -> list[Leg]:
     return group.legs(heat(learn=np.arange(RECORDS) > 0), max(2 * group.size.thin, group.size.markers // 500), kept=0)
 
 
-def warm_up(driver: Driver, groups: Sequence[GroupChains], annealings: int = ANNEALINGS) -> None:
-    """Anneal and restart a few times; then run the chains proper for a while."""
-    for _ in range(annealings):
+def warm_up(driver: Driver, groups: Sequence[GroupChains], again: bool = False) -> None:
+    """Anneal and restart a few times, or once `again`; then run the chains proper for a while."""
+    for _ in range(1 if again else ANNEALINGS):
         advance(driver, "warming up", {group: _annealing(group) for group in groups})
+        if not again and len(groups) > 1 and groups[0].plan.levels:
+            pool_levels(groups)
         in_parallel(_restart, groups)
     advance(driver, "warming up", {group: _settling(group) for group in groups})

@@ -14,7 +14,7 @@ from jax import Array, lax
 from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
 from jaxmap.sampler.beliefs import Belief
 from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
-from jaxmap.sampler.ends import move_end
+from jaxmap.sampler.ends import move_end, stretch_end
 from jaxmap.sampler.gaps import draw_gaps
 from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
@@ -27,6 +27,7 @@ KERNELS = (
     "alleles",
     "levels",
     "end",
+    "stretch",
     "runs",
     "shuffle",
     "paths",
@@ -112,7 +113,8 @@ def sweep(
     if plan.levels:
         state = learning("levels", draw_levels, turn == 0, state, group, likelihood, plan.shared)
     if plan.place and plan.jumps:
-        state = learning("end", move_end, turn % 2 == 1, state, group, likelihood, plan.shared)
+        state = learning("end", move_end, turn == 1, state, group, likelihood, plan.shared)
+        state = learning("stretch", stretch_end, turn == 3, state, group, inheritance, likelihood, plan.shared)
         state = learning("runs", move_runs, turn == 2, state, group, inheritance)
     odds = log_odds(likelihood, state, group)
     own = emissions(odds, state.locus, len(state.paths), heat.paths)

@@ -20,7 +20,7 @@ from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.alleles import draw_alleles, exchange_homologues
 from jaxmap.sampler.beliefs import as_belief, each_state
 from jaxmap.sampler.clumps import draw_shared_rates, draw_shown, swap_loci, through_shared_errors
-from jaxmap.sampler.ends import move_end
+from jaxmap.sampler.ends import move_end, stretch_end
 from jaxmap.sampler.gaps import draw_gaps
 from jaxmap.sampler.miscoding import draw_errors, draw_levels
 from jaxmap.sampler.paths import draw_paths, emissions
@@ -125,6 +125,15 @@ def end(key, state, given, shared=True):
     return redrawn(other, moved, given) if shared else draw_paths(other, moved, given.emission(moved))[0]
 
 
+def stretch(key, state, given, shared=True):
+    """Fault: the gaps' prior is taken to have a larger mean."""
+    one, other = jax.random.split(key)
+    seen = given.fault(state, gap_prior=state.gap_prior.at[:, 0].add(0.3))
+    moved, _ = stretch_end(one, seen, given.group, given.inheritance, given.likelihood(state), shared)
+    moved = moved._replace(gap_prior=state.gap_prior)
+    return redrawn(other, moved, given) if shared else draw_paths(other, moved, given.emission(moved))[0]
+
+
 def alleles(key, state, given):
     """Fault: the markers see the inherited states, and not those that their loci show."""
     seen = given.fault(state, shown=state.paths)
@@ -223,6 +232,10 @@ CASES = {
     "end": Case(end, ("place", "errors"), ("dh", "cp", *MADE_UP), Shape(4, 8, 12), 20_000, 12_000),
     "end without shared errors": Case(
         partial(end, shared=False), ("place", "errors"), ("f2",), Shape(4, 8, 12), 20_000, log_shared=None
+    ),
+    "stretch": Case(stretch, ("gaps", "shared"), ("dh", "cp", *MADE_UP), Shape(4, 8, 6), steps=4),
+    "stretch without shared errors": Case(
+        partial(stretch, shared=False), ("gaps", "errors"), ("f2",), Shape(4, 8, 6), steps=4, log_shared=None
     ),
     # With more individuals, the alleles are seldom in doubt.
     "alleles": Case(alleles, ("alleles",), shape=Shape(7, 2, 7), steps=3),
