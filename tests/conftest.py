@@ -42,6 +42,14 @@ def anchored_fit(plain_population):
 
 
 @pytest.fixture(scope="session")
+def tagged():
+    """A population, and the fit of three copies of each of its markers, errors and all."""
+    made = jaxmap.simulate("dh", 150, positions=[range(0, 60, 2)], error=0.05, missing=0, shuffle=False, seed=2)
+    names = np.array([f"m{number}" for number in range(90)], object)
+    return made, jaxmap.fit(replace(made.genotypes.select(markers=np.arange(90) // 3), markers=names), 0)
+
+
+@pytest.fixture(scope="session")
 def poor_fit():
     """Its first ten individuals have a fifth of their calls wrong."""
     genotypes = jaxmap.simulate("dh", 150, positions=[PLACES] * 6, error=0.005, seed=3).genotypes

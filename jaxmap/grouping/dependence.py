@@ -11,6 +11,7 @@ from scipy.special import pdtrc, softmax, xlogy
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import ALPHA
 from jaxmap.genetics.miscoding import LEVELS
+from jaxmap.genetics.tags import has_mate
 from jaxmap.grouping.consensus import consensus
 from jaxmap.grouping.draft import DraftGroup
 
@@ -20,6 +21,7 @@ _SURE = 0.9
 _MARKERS, _CELLS = 600, 2**20  # of each group, and of all
 _ALIKE = 0.3  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
 _POOR = 0.05  # the share that may have any level
+_TAGGED = 0.1  # of the markers
 _MARGIN = 2  # times what chance gives: junctions cluster more than a Markov chain's do
 
 
@@ -79,12 +81,22 @@ def _are_shared(misfits: Sequence[_Misfits]) -> bool:
     return bool(adjacent[0] and pdtrc(adjacent[0] - 1, adjacent[1]) < ALPHA)
 
 
-def err_together(family: Family, groups: Sequence[DraftGroup]) -> bool:
-    """Whether errors gather in some individuals, or are shared by some markers. The largest groups speak for all."""
-    placed = np.concatenate([group.markers for group in groups])
-    if len(np.unique(family.tags[placed])) < _SURE * len(placed):  # many lie on one read with another
-        return True
+class Dependence(NamedTuple):
+    uneven: bool = False
+    """Whether errors gather in some individuals."""
+    shared: bool = False
+    """Whether some markers err together."""
+
+
+def dependence(family: Family, groups: Sequence[DraftGroup]) -> Dependence:
+    """The largest groups speak for all."""
     cells = np.cumsum([0, *(min(len(group.markers), _MARKERS) * len(family.individuals) for group in groups)])
     some = [group for group, before in zip(groups, cells, strict=False) if before < _CELLS]
+    placed = np.concatenate([group.markers for group in groups])
+    mated = np.concatenate([has_mate(family.genotypes, group.markers[:_MARKERS]) for group in some]).mean()
+    # Sites of one read err together, and so do calls that were made from too few reads.
+    if max(mated, 1 - len(np.unique(family.tags[placed])) / len(placed)) > _TAGGED or family.errors.dropout:
+        return Dependence(True, True)
     by_flank = list(zip(*(_misfits(family.at(group.markers), group) for group in some), strict=True))
-    return _are_uneven(by_flank[0]) or any(map(_are_shared, by_flank))
+    shared = any(map(_are_shared, by_flank))
+    return Dependence(shared or _are_uneven(by_flank[0]), shared)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
+from jaxmap.grouping.dependence import Dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference import device
 from jaxmap.inference.chains import Arrays, Chain, Driver, Leg
@@ -38,17 +39,17 @@ def heat(paths: float | np.ndarray = 1.0, placement: float | np.ndarray = 1.0, l
     )
 
 
-def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float, err_together: bool = False) -> Plan:
+def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float, errors: Dependence) -> Plan:
     """The kernels follow from a group's own size, whatever it is padded to."""
     # A marker that misses most calls sees few of the crossovers, so its place is uncertain over many more loci.
     window = SHORT_ROW if size.loci <= SHORT_ROW else WINDOW * (2 if call_rate < 0.5 else 1)
     shuffles = _SHUFFLES if size.is_sparse and not fixed else 0
-    return Plan(family.knots, shuffles, not fixed, window, levels=err_together, shared=err_together)
+    return Plan(family.knots, shuffles, not fixed, window, levels=errors.uneven, shared=errors.shared)
 
 
 def sparing(plan: Plan, family: Family, draft: DraftGroup) -> Plan:
     """Less the kernels that a dense group with no wide gap hardly ever accepts, until its chains disagree."""
-    if plan.shuffles or plan.shared or np.diff(np.sort(draft.position)).max() > _WIDE_GAP:
+    if plan.shuffles or plan.levels or np.diff(np.sort(draft.position)).max() > _WIDE_GAP:
         return plan
     return replace(plan, jumps=False, phase=len(family.alleles.classes) > 2)
 

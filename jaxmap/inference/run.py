@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxmap.genetics.family import Family
-from jaxmap.grouping.dependence import err_together
+from jaxmap.grouping.dependence import dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.framework import framework_first
 from jaxmap.inference.chains import Driver
@@ -52,9 +52,9 @@ def started(
         for own, (draft, count) in zip(families, framed, strict=True)
     ]
     call_rate = family.has_call(np.concatenate([draft.markers[:100] for draft in drafts])).mean()
-    together = err_together(family, drafts)
+    errors = dependence(family, drafts)
     plans = [
-        sparing(plan_for(own, size, draft.fixed, call_rate, together), own, draft)
+        sparing(plan_for(own, size, draft.fixed, call_rate, errors), own, draft)
         for own, size, draft in zip(families, sizes, drafts, strict=True)
     ]
     alike: dict[tuple[Plan, int], list[int]] = defaultdict(list)

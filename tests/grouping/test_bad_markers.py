@@ -12,7 +12,7 @@ from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, AB, BB, OUTBRED_CALLS, SWAPPED
 from jaxmap.genetics.notes import MarkerNote, Reason
 from jaxmap.genetics.tags import tags_of
-from jaxmap.grouping.dependence import err_together
+from jaxmap.grouping.dependence import dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.framework import framework_first
 from jaxmap.grouping.outline import outline
@@ -57,17 +57,18 @@ def test_a_related_cross_is_left_out_unless_kept(cross):
 @pytest.mark.parametrize("individuals", [40, 200])
 def test_independent_errors_raise_no_alarm(cross, individuals):
     draft = draft_of(jaxmap.simulate(cross, individuals, 600, 5, error=0.02, missing=0.1, seed=5).genotypes)
-    assert not draft.family.errors.failures and not err_together(draft.family, draft.groups)
+    assert not draft.family.errors.failures and not any(dependence(draft.family, draft.groups))
 
 
 def test_markers_that_err_together_and_poor_individuals_are_noticed():
-    genotypes = jaxmap.simulate("dh", 200, 400, 4, error=0.04, seed=2).genotypes
+    genotypes = jaxmap.simulate("dh", 200, 400, 4, error=0.04, missing=0, seed=2).genotypes
     doubled = genotypes.select(markers=np.arange(800) // 2)
     calls = genotypes.calls.copy()
     calls[:15] = np.where(np.random.default_rng(0).random((15, 400)) < 0.15, SWAPPED[calls[:15]], calls[:15])
-    for each in (replace(doubled, markers=np.arange(800).astype(str).astype(object)), replace(genotypes, calls=calls)):
-        draft = draft_of(each)
-        assert err_together(draft.family, draft.groups)
+    draft = draft_of(replace(doubled, markers=np.arange(800).astype(str).astype(object)))
+    assert dependence(draft.family, draft.groups).shared
+    draft = draft_of(replace(genotypes, calls=calls))
+    assert dependence(draft.family, draft.groups) == (True, False)
 
 
 def test_a_dominant_marker_typed_for_one_parent_is_retyped_and_a_distorted_one_is_not():

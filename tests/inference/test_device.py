@@ -14,6 +14,7 @@ import pytest
 import jaxmap
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.family import family_of
+from jaxmap.grouping.dependence import Dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference import device
 from jaxmap.inference.group_chains import GroupChains, heat, plan_for
@@ -25,7 +26,10 @@ from jaxmap.sampler.sweep import place_on_paths, run_sweeps
 @pytest.mark.parametrize(("cross", "shape"), [("dh", Shape(32, 32, 64)), ("f2", Shape(320, 32, 256))])
 def test_the_programs_lower_for_accelerators_in_float32_with_no_custom_call(platform, cross, shape):
     family = family_of(jaxmap.simulate(cross, 32, 20, 1).genotypes, cross_named(cross))
-    draft, plan = DraftGroup(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)), plan_for(family, shape, False, 1)
+    draft, plan = (
+        DraftGroup(np.arange(20), np.zeros(20, int), np.linspace(0, 1, 20)),
+        plan_for(family, shape, False, 1, Dependence(True, True)),
+    )
     (chain,) = GroupChains(family, draft, Shape(20, 32, 40), shape, plan, [np.random.SeedSequence(0)]).chains
     bits, state, *inputs, tempering = device.stacked(
         [(device.key_bits(chain.rng), chain.state, *chain.inputs, heat())], 2

@@ -1,6 +1,5 @@
 """What a fit says of errors that markers share, of poor individuals, and of interference."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,16 +13,13 @@ from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.results.interference import interference
 
 
-def test_sites_of_one_read_neither_stretch_the_map_nor_hide_their_errors():
-    population = jaxmap.simulate("dh", 150, positions=[range(0, 60, 2)], error=0.05, missing=0, shuffle=False, seed=2)
-    columns = np.arange(90) // 3
-    names = np.array([f"m{number}" for number in range(90)], object)
-    fit = jaxmap.fit(replace(population.genotypes.select(markers=columns), markers=names), 0)
+def test_sites_of_one_read_neither_stretch_the_map_nor_hide_their_errors(tagged):
+    population, fit = tagged
     wrong = population.genotypes.calls != population.true_calls
     assert fit.summary["length"] == pytest.approx(100 * (np.diff(population.true_calls) != 0).mean(0).sum(), rel=0.25)
     assert fit.summary["miscoding"] == pytest.approx(wrong.mean(), rel=0.15)
     assert (fit.miscall_probabilities()[:, ::3][wrong] > 0.5).mean() > 0.85
-    clumps = fit.map.set_index("marker").loc[names, "clump"].groupby(columns)
+    clumps = fit.map.set_index("marker").loc[fit.genotypes.markers, "clump"].groupby(np.arange(90) // 3)
     assert (clumps.nunique() == 1).mean() > 0.8 and clumps.first().dropna().is_unique
 
 

@@ -18,6 +18,7 @@ from jaxmap.genetics.cross_check import resolve_cross
 from jaxmap.genetics.crosses import MAP_FUNCTIONS, Cross, MapFunction
 from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.miscoding import LEVELS, wrong_in_all
+from jaxmap.grouping.dependence import Dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.inference.group_chains import laid_out, plan_for
 from jaxmap.inference.shapes import Shape, loci_for
@@ -115,9 +116,12 @@ def prepare(
     if markers < 2:
         raise InputError(f"A map needs two markers or more, and {family.genotypes.source} gives {markers} here.")
     shape = Shape(markers, individuals, loci_for(draft._replace(fixed=fixed_order), family.cross, individuals))
-    together = isinstance(source, Fit) and "shared" in source.group(group).posterior.diagnostics.get("accepted", ())
+    ran = source.group(group).posterior.diagnostics.get("accepted", ()) if isinstance(source, Fit) else ()
     # Genotypes come in phase.
-    plan = replace(plan_for(family, shape, fixed_order, 1, together), phase=isinstance(source, Fit))
+    plan = replace(
+        plan_for(family, shape, fixed_order, 1, Dependence("levels" in ran, "shared" in ran)),
+        phase=isinstance(source, Fit),
+    )
     start = state_at(*laid_out(draft.position, fixed_order, shape.loci), draft.coding, error, family.cross, shape)
     model = Model(
         group_of(family, draft.markers, draft.coding, shape, shape.loci),

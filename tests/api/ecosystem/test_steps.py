@@ -51,8 +51,8 @@ def test_a_step_compiles_and_is_the_same_with_float64_on(fixed):
     np.testing.assert_array_equal(plain.locus, range(5))
 
 
-def test_every_kernel_fires_in_one_step_as_in_a_fit(poor_fit, monkeypatch):
-    fired = set()
+def test_every_kernel_fires_in_one_step_as_in_a_fit(tagged, monkeypatch):
+    fired, (_, fit) = set(), tagged
 
     def noted(*arguments):
         state, accepted = sweep(*arguments)
@@ -60,8 +60,8 @@ def test_every_kernel_fires_in_one_step_as_in_a_fit(poor_fit, monkeypatch):
         return state, accepted
 
     monkeypatch.setattr(steps, "sweep", noted)
-    group = poor_fit.summary["groups"][0]
-    model, key = jaxmap.prepare(poor_fit, group["name"]), jax.random.key(0, impl="philox4x32")
+    group = fit.summary["groups"][0]
+    model, key = jaxmap.prepare(fit, group["name"]), jax.random.key(0, impl="philox4x32")
     jax.jit(lambda model: jaxmap.step(key, jaxmap.init(key, model), model))(model)
     jax.effects_barrier()
     assert fired == set(group["diagnostics"]["accepted"])
