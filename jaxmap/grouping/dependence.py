@@ -21,6 +21,7 @@ _SURE = 0.9
 _MARKERS, _CELLS = 600, 2**20  # of each group, and of all
 _ALIKE = 0.3  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
 _POOR = 0.05  # the share that may have any level
+_DENSE = 150  # markers of a group
 _TAGGED = 0.1  # of the markers
 _MARGIN = 2  # times what chance gives: junctions cluster more than a Markov chain's do
 
@@ -93,7 +94,8 @@ def dependence(family: Family, groups: Sequence[DraftGroup]) -> Dependence:
     cells = np.cumsum([0, *(min(len(group.markers), _MARKERS) * len(family.individuals) for group in groups)])
     some = [group for group, before in zip(groups, cells, strict=False) if before < _CELLS]
     placed = np.concatenate([group.markers for group in groups])
-    mated = np.concatenate([has_mate(family.genotypes, group.markers[:_MARKERS]) for group in some]).mean()
+    # On a sparse map, the same calls are missing at markers that were typed on the same individuals.
+    mated = has_mate(family.genotypes, largest).mean() if len(largest := groups[0].markers[:_MARKERS]) > _DENSE else 0
     # Sites of one read err together, and so do calls that were made from too few reads.
     if max(mated, 1 - len(np.unique(family.tags[placed])) / len(placed)) > _TAGGED or family.errors.dropout:
         return Dependence(True, True)
