@@ -5,7 +5,6 @@
 
 import json
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -128,8 +127,6 @@ def beside_nuts() -> None:
     print("\n| cross | quantity | jaxmap, mean ± sd | NUTS | difference in Monte Carlo errors |\n" + "| --- " * 5 + "|")
     for cross in ("bc", "f2"):
         model = jaxmap.prepare(simulated(cross, 200, [0, 3, 8, 20, 26]), cross=cross, fixed_order=True)
-        # `log_likelihood` has independent errors, at one rate for each marker.
-        model = replace(model, plan=replace(model.plan, levels=False, shared=False))
         key = jax.random.key(0, impl="philox4x32")
         gibbs = MCMC(jaxmap.MapKernel(model), num_warmup=500, num_samples=20_000, progress_bar=False)
         nuts = MCMC(NUTS(for_nuts, target_accept_prob=0.9), num_warmup=400, num_samples=2500, progress_bar=False)

@@ -21,7 +21,8 @@ from jaxmap.inference.pooling import KEPT_DRAWS
 from jaxmap.inference.positions import INTERVAL, lengths, ranks, summarise
 from jaxmap.inference.run import ROUNDS, is_enough, lengthening
 from jaxmap.inference.shapes import Shape
-from jaxmap.inference.start import state_at
+from jaxmap.inference.start import sharing, state_at
+from jaxmap.sampler.rates import LOG_MEAN_RANGE
 from jaxmap.sampler.sweep import Heat, Plan, run_sweeps
 
 SHAPE = Shape(markers=8, individuals=48, loci=18)
@@ -30,23 +31,25 @@ HALDANE = MAP_FUNCTIONS["haldane"]
 
 
 @partial(jax.jit, static_argnums=5)
-def run(seed, starts, groups, inheritance, thin, knots):
+def run(seed, starts, groups, inheritance, thin, plan):
     """The (sets, chains, ...) last states, and the (sets, chains, draws, ...) kept ones."""
 
     def chain(key, start, group):
         heat = Heat(*np.ones((2, RECORDS), np.float32), np.ones(RECORDS, bool))
-        last, (kept, _) = run_sweeps(key, start, group, inheritance, heat, thin, Plan(knots, shuffles=6))
+        last, (kept, _) = run_sweeps(key, start, group, inheritance, heat, thin, plan)
         return last, kept
 
     keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), starts.locus.shape[:2])
     return jax.vmap(jax.vmap(chain, (0, 0, None)))(keys, starts, groups)
 
 
-def sampled(design, sets, rng):
+def sampled(design, sets, together, rng):
     """For each data set: the truth, the draws, the likelihoods and the diagnostics."""
-    truth, groups = from_prior(rng, design, SHAPE, np.tile(SHAPE, (sets, 1)))
+    plan = Plan(design.knots, shuffles=6, levels=together, shared=together)
+    sizes, log_shared = np.tile(SHAPE, (sets, 1)), LOG_MEAN_RANGE if together else None
+    truth, groups = from_prior(rng, design, SHAPE, sizes, log_shared=log_shared, levels=together)
     called, unset = np.ptp(groups.likelihood, axis=1) > 0, np.zeros(SHAPE.markers)
-    start = state_at(unset, np.full(SHAPE.loci, 0.05), unset, None, design.cross, SHAPE)
+    start = sharing(state_at(unset, np.full(SHAPE.loci, 0.05), unset, None, design.cross, SHAPE), plan)
     states = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (sets, CHAINS, *leaf.shape)).copy(), start)
     states.locus[:] = rng.integers(SHAPE.loci, size=states.locus.shape)
     states.coding[:] = np.moveaxis(categorical(rng, np.exp(groups.allele_prior), CHAINS), -1, 1)
@@ -62,7 +65,7 @@ def sampled(design, sets, rng):
         for first in range(0, len(waiting), BATCH):
             batch = waiting[first : first + BATCH]
             arrays = jax.tree.map(itemgetter(np.resize(batch, BATCH)), (states, groups))
-            last, kept = jax.device_get(run(rng.integers(2**31), *arrays, design.inheritance, thin, design.knots))
+            last, kept = jax.device_get(run(rng.integers(2**31), *arrays, design.inheritance, thin, plan))
             for leaf, new in zip(states, last, strict=True):
                 leaf[batch] = new[: len(batch)]
             for row, index in enumerate(batch if keep else ()):
@@ -128,10 +131,12 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sets", type=int, default=500)
     arguments.add_argument("--cross", nargs="+", default=["dh", "f2", "cp"])
+    arguments.add_argument("--together", action="store_true", help="with shared errors, and levels of miscoding")
     options = arguments.parse_args()
     for seed, design in enumerate(map(design_named, options.cross)):
         rng = np.random.default_rng(seed)
-        report(design.cross, [scored(*data, rng) for data in list(sampled(design, options.sets, rng))])
+        sets = list(sampled(design, options.sets, options.together, rng))
+        report(design.cross, [scored(*data, rng) for data in sets])
 
 
 def report(cross, results) -> None:

@@ -29,9 +29,8 @@ from jaxmap.sampler.sweep import Heat, run_sweeps, sweep
 
 INDIVIDUALS, MARKERS, THIN = 300, 2000, 4
 # float32 values moved, for each individual. At a marker: two planes of evidence read twice, and log odds written once
-# and read twice. At a locus: summed log odds, two emissions before the shared errors and two after, two beliefs and
-# two uniforms, each written and read.
-PER_MARKER, PER_LOCUS = 7, 18
+# and read twice. At a locus: summed log odds, two emissions, two beliefs and a uniform, each written and read.
+PER_MARKER, PER_LOCUS = 7, 12
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 10) -> float:
@@ -55,10 +54,7 @@ def warmed_chain() -> tuple[Chain, Shape]:
 
 
 def operations(chain: Chain) -> float:
-    """XLA counts the body of a loop once, so the filter is counted apart, with every cell at a single locus.
-
-    It counts the kernels that take turns as if each ran in every sweep, so this is an upper bound.
-    """
+    """XLA counts the body of a loop once, so the filter is counted apart, with every cell at a single locus."""
     state, key = chain.state, jax.random.key(0, impl="philox4x32")
 
     def counted(function: Callable[..., object], *arguments: object) -> float:

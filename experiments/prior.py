@@ -11,7 +11,7 @@ from scipy.stats import truncnorm
 
 from jaxmap.genetics.alleles import inbred_alleles
 from jaxmap.genetics.crosses import Cross, cross_named
-from jaxmap.genetics.miscoding import LEVELS
+from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.genetics.outbred import OUTBRED
 from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
@@ -136,6 +136,7 @@ def from_prior(
     log_gap: tuple[float, float] = LOG_MEAN_RANGE,
     log_error: tuple[float, float] = LOG_MEAN_RANGE,
     log_shared: tuple[float, float] | None = LOG_MEAN_RANGE,
+    levels: bool = True,
     tilt: float = 0.0,
 ) -> Replicates:
     """Draw states, and calls from them, padded to `shape`.
@@ -145,6 +146,7 @@ def from_prior(
         log_gap: The range of the gaps' log mean. A narrower one suits only kernels that leave that mean alone.
         log_error: Likewise for miscoding.
         log_shared: Likewise for the errors that markers share, or None for the model without them.
+        levels: Whether individuals differ in miscoding.
         tilt: The sd of noise in the log priors of alleles and levels, so that no symmetry hides a fault.
     """
     cross, count, rows = design.cross, len(sizes), np.arange(len(sizes))[:, None]
@@ -161,6 +163,7 @@ def from_prior(
     allele_prior = allele_prior + rng.normal(0, tilt, allele_prior.shape)
     level_prior = rng.normal(-((np.log(LEVELS) / _LEVEL_SD) ** 2) / 2, tilt, (*individuals.shape, len(LEVELS)))
     coding, level = (categorical(rng, softmax(prior, -1)) for prior in (allele_prior, level_prior))
+    level = np.where(levels, level, TYPICAL)
 
     linked = (loci & (np.arange(shape.loci) > 0))[:, None]
     steps = np.where(linked[..., None, None], cross.transition(fraction[:, cross.follows.argmax(1)]), cross.start)
