@@ -8,6 +8,7 @@ import jaxmap
 from jaxmap.api.editing import mirrored, with_groups
 from jaxmap.genetics.crosses import cross_named
 from jaxmap.genetics.genotypes import BB
+from jaxmap.genetics.notes import Note, Reason
 from jaxmap.graph.correlation import centred
 from jaxmap.report.figures import calls, chains, linkage, maps, physical, trees
 from jaxmap.report.figures.catalogue import OF_GENOME, OF_GROUP, charted
@@ -88,7 +89,8 @@ def test_arms_start_at_the_breakpoint_however_they_are_turned(awkward_fit):
     order = charted(awkward_fit)[0].order
     arms = []
     for number, rows in enumerate((order[:7], order[7:])):
-        posterior = replace(group.posterior.only(rows), note=f"arm {number + 1} of 2 of reciprocal translocation 1")
+        note = Note(Reason.ARM, {"arm": number + 1, "arms": 2, "translocation": 1})
+        posterior = replace(group.posterior.only(rows), notes=(note,))
         positions = type(group.positions)(*(values[..., rows] for values in group.positions))
         positions = positions._replace(cm=positions.cm - positions.cm.min())
         arms.append(group._replace(name=f"arm{number}", posterior=posterior, positions=positions))
@@ -106,7 +108,7 @@ def test_contigs_are_laid_end_to_end_and_conflicts_marked(awkward_fit):
     conflicts = pd.DataFrame({"group": ["LG1"], "contig": ["a"], "start": [2 * 10**6], "end": [3 * 10**6]})
     family = replace(awkward_fit.family, genotypes=replace(awkward_fit.genotypes, positions=positions))
     panel = physical.against_assembly(
-        charted(replace(awkward_fit, evidence=family, tables={"conflicts": conflicts}))[0]
+        charted(replace(awkward_fit, families=[family], tables={"conflicts": conflicts}))[0]
     ).panels[0]
     x, y = np.hstack([marks.coordinates() for marks in panel.marks])
     assert x[np.lexsort((x, y))] == pytest.approx(step - step // 5)
@@ -128,8 +130,8 @@ def test_a_parents_genotypes_are_of_the_markers_that_show_its_meiosis(outbred_fi
 
 
 def test_the_charts_miscoding_is_that_of_the_table(awkward_fit):
-    family = replace(awkward_fit.family, extra_miscoding=np.full(150, 0.05, np.float32))
-    fit = with_groups(replace(awkward_fit, evidence=family), awkward_fit.groups)
+    family = awkward_fit.family.with_errors(extra_miscoding=np.full(150, 0.05, np.float32))
+    fit = with_groups(replace(awkward_fit, families=[family]), awkward_fit.groups)
     (dots,) = calls.quality(charted(fit)[0]).panels[0].marks
     errors = fit.map.set_index("marker")["error"][dots.names]
     assert dots.y == pytest.approx(100 * errors.to_numpy(), abs=1e-3)

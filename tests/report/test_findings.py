@@ -16,7 +16,7 @@ def test_gaps_distortion_and_excess_crossovers_are_doubted(awkward_fit):
         awkward_fit,
         groups=[first._replace(positions=first.positions._replace(cm=cm + 40 * (cm > 20))), *others],
         individuals=awkward_fit.individuals.assign(crossovers=np.where(awkward_fit.individuals.index == 7, 30, 2)),
-        evidence=replace(awkward_fit.family, genotypes=replace(awkward_fit.genotypes, calls=skewed)),
+        families=[replace(awkward_fit.family, genotypes=replace(awkward_fit.genotypes, calls=skewed))],
     )
     gap, distorted, crossovers = findings.doubts(spoiled, charted(spoiled))
     assert (

@@ -26,7 +26,8 @@ def fitted():
         return SimpleNamespace(
             genotypes=replace(population.genotypes, phenotypes=phenotypes),
             map=table,
-            individuals=pd.DataFrame({"id": names, "used": True, "note": ""}),
+            individuals=pd.DataFrame({"id": names, "used": True}),
+            individual_notes={},
         )
 
     return make

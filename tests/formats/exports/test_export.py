@@ -8,6 +8,7 @@ import jaxmap
 from jaxmap import Genotypes, InputError
 from jaxmap.cli import main
 from jaxmap.genetics.genotypes import AA, AB, AC, AD, BB, BC, BD, MISSING, NOT_AA
+from jaxmap.genetics.notes import Note, Reason
 
 
 def family(cross, columns, **fields):
@@ -70,7 +71,8 @@ def test_parents_give_the_types_of_an_unmapped_family(tmp_path):
 
 def test_a_qtl_export_keeps_repeats_and_placed_markers_only(fitted, tmp_path):
     fit = fitted("f2", junk=0.1)
-    fit.individuals.loc[:1, ["used", "note"]] = [[False, "repeat of i05"], [False, "not of this cross"]]
+    fit.individuals.loc[:1, "used"] = False
+    fit.individual_notes = {0: Note(Reason.REPEAT, {"of": "i05"}), 1: Note(Reason.IGNORES_LINKAGE)}
     jaxmap.export(fit, "rqtl", tmp_path / "a.csv")
     back, placed = jaxmap.read(tmp_path / "a.csv"), fit.map.dropna(subset="group")
     assert list(back.individuals) == list(fit.individuals.id.drop(1))
