@@ -54,6 +54,8 @@ def _with_remaining(group: GroupChains, by_chain: list[list[Draw]]) -> tuple[lis
     loci, error = remaining.place_remaining(
         group.family, rest.markers, rest.coding, starts, paths, draws[0].miscoding, rng, group.shape, group.plan.window
     )
+    # Past the sampled markers, the crossovers are only the prior's.
+    loci = np.array([locus.clip(draw.locus.min(), draw.locus.max()) for draw, locus in zip(draws, loci, strict=True)])
     return [draw._replace(locus=np.r_[draw.locus, locus]) for draw, locus in zip(draws, loci, strict=True)], error
 
 
@@ -66,9 +68,8 @@ def pooled(group: GroupChains, diagnostics: Diagnostics) -> GroupPosterior:
     ]
     codings = alleles.first_alike[kinds, np.array([record.coding for records in by_chain for record in records])]
     coding, certainty = _commonest(codings, len(alleles.classes))
-    kept = [
-        evenly([record.draw for record in records], remaining.DRAWS if rest else KEPT_DRAWS) for records in by_chain
-    ]
+    each = remaining.DRAWS if rest > group.shape.markers else KEPT_DRAWS
+    kept = [evenly([record.draw for record in records], each) for records in by_chain]
     draws, rest_error = _with_remaining(group, kept)
     error = np.mean([record.error for records in group.records for record in records], 0)
     report: dict[str, Any] = {"converged": diagnostics.converged, "sweeps": group.sweeps}
