@@ -19,7 +19,7 @@ def either_way(positions: Positions, group: GroupPosterior, family: Family) -> P
 
     With no shared marker they turn end for end. An image beyond the map is cut off at its end.
     """
-    shown = family.informative(group.markers, group.coding)
+    shown = family.reveals(group.markers, group.coding)
     shared, (cm, low, high, *_) = shown.all(1), positions
     turned = shown[:, shown.sum(0).argmin()] & ~shared
     if not turned.any() or (shared.any() and not note_on(group.notes, Reason.HINGED)):

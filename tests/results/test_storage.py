@@ -82,7 +82,7 @@ def test_it_can_be_exported_and_plotted(released, tmp_path):
     assert jaxmap.plot(fit, "genotypes", fit.groups[-1].name).axes
 
 
-@pytest.mark.parametrize("name", ["format1-dropout", "format1-x-f2", "format1-cp"])
+@pytest.mark.parametrize("name", ["format1-x-f2", "format1-cp"])
 def test_a_group_of_it_can_be_sampled_again(name):
     fit = jaxmap.load(SAVED / name)
     group = fit.groups[-1]

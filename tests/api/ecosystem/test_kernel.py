@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,12 +15,6 @@ from jaxmap.sampler.sweep import CYCLE
 
 def philox(seed):
     return jax.random.key(seed, impl="philox4x32")
-
-
-@pytest.fixture(scope="module")
-def fixed(fixed):
-    """The model that `log_likelihood` states: each marker errs on its own, and alike in every individual."""
-    return replace(fixed, plan=replace(fixed.plan, levels=False, shared=False))
 
 
 @pytest.fixture(scope="module", params=["sequential", "vectorized"])
