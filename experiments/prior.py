@@ -191,7 +191,9 @@ def from_prior(
         shared=shared,
         shared_prior=shared_prior,
     )
-    group = Group(likelihood, counts.astype(float), allele_prior, level_prior, *sizes.T)
+    group = Group(
+        likelihood, counts.astype(float), allele_prior, level_prior, np.tile(ERROR_LOG_MEAN, (count, 1)), *sizes.T
+    )
     return jax.tree.map(
         lambda leaf: leaf.astype(f"{leaf.dtype.kind}{min(leaf.itemsize, 4)}", order="C"), Replicates(state, group)
     )

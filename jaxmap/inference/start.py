@@ -14,7 +14,7 @@ from jaxmap.genetics.miscoding import LEVELS, TYPICAL
 from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.beliefs import combined
-from jaxmap.sampler.rates import COARSE_UP_TO, GRID, LOG_MEAN_RANGE, grid
+from jaxmap.sampler.rates import COARSE_UP_TO, ERROR_LOG_MEAN, GRID, LOG_MEAN_RANGE, grid
 from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
 
@@ -45,6 +45,7 @@ def group_of(family: Family, markers: np.ndarray, coding: np.ndarray, shape: Sha
         padded(family.genotype_counts(markers).astype(np.float32), (shape.markers,), 2),
         padded(prior, (shape.markers, prior.shape[1]))[:, None],
         np.tile(LEVEL_PRIOR, (shape.individuals, 1)),
+        np.array(ERROR_LOG_MEAN, np.float32),
     )
     return Group._make([*arrays, *np.array([*likelihood.shape[1:], loci], np.int32)])
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from jaxmap.inference.chains import Driver, Leg
 from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat
-from jaxmap.inference.levels import pool_levels
 from jaxmap.inference.polish import polished
+from jaxmap.inference.priors import pool_priors
 from jaxmap.runtime.parallel import in_parallel
 
 ANNEALINGS = 3
@@ -44,7 +44,7 @@ def warm_up(driver: Driver, groups: Sequence[GroupChains], again: bool = False) 
     """Anneal and restart a few times, or once `again`; then run the chains proper for a while."""
     for _ in range(1 if again else ANNEALINGS):
         advance(driver, "warming up", {group: _annealing(group) for group in groups})
-        if not again and len(groups) > 1 and groups[0].plan.levels:
-            pool_levels(groups)
+        if not again:
+            pool_priors(groups)
         in_parallel(_restart, groups)
     advance(driver, "warming up", {group: _settling(group) for group in groups})

@@ -13,7 +13,7 @@ from jax import Array
 from jaxmap.genetics.miscoding import LEVELS, chance_of_random, chance_of_wrong, miscoded
 from jaxmap.sampler.beliefs import choose
 from jaxmap.sampler.placement import pick, relative
-from jaxmap.sampler.rates import ERROR_LOG_MEAN, GRID, PER_LINE, draw_rates
+from jaxmap.sampler.rates import GRID, PER_LINE, draw_rates
 from jaxmap.sampler.state import (
     ALWAYS,
     HIGHEST,
@@ -55,7 +55,9 @@ def draw_errors(key: Array, state: State, group: Group, likelihood: Array, knots
     markers = len(state.error)
     log_likelihood = error_log_likelihood(choose(likelihood, state.shown[state.locus]), state.level, knots)
     uniforms = noise(key, (markers + PER_LINE,))
-    prior, index = draw_rates(uniforms, log_likelihood, real(group.markers, markers), state.error_prior, ERROR_LOG_MEAN)
+    prior, index = draw_rates(
+        uniforms, log_likelihood, real(group.markers, markers), state.error_prior, group.error_belief
+    )
     error = chance_of_wrong(jnp.asarray(AT_RANDOM)[index], group.genotypes)
     return state._replace(error_prior=prior, error=error), ALWAYS
 

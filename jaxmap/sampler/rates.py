@@ -45,7 +45,7 @@ def prior_weights(prior: Array, size: int = len(GRID)) -> Array:
 
 
 def draw_rates(
-    uniforms: Array, log_likelihood: Array, counted: Array, prior: Array, log_mean: tuple[float, float]
+    uniforms: Array, log_likelihood: Array, counted: Array, prior: Array, log_mean: tuple[float, float] | Array
 ) -> tuple[Array, Array]:
     """Draw the prior with the rates summed out, then each rate's place on the grid.
 

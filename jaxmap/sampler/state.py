@@ -36,6 +36,8 @@ class Group(NamedTuple):
     """Log weights."""
     level_prior: Annotated[Array, "individuals levels"]
     """Likewise."""
+    error_belief: Annotated[Array, "2"]
+    """The centre and sd of the normal prior on the log of the markers' mean miscoding rate."""
     markers: Annotated[Array, ""]
     individuals: Annotated[Array, ""]
     loci: Annotated[Array, ""]

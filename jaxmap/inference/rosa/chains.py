@@ -25,8 +25,8 @@ def pinned_group(likelihood: np.ndarray) -> Group:
     """From (2, markers, individuals) likelihoods: 2 and 0 for a call, and 1 twice where it is missing."""
     _, markers, individuals = likelihood.shape
     arrays = likelihood.astype(np.float32), np.full(markers, 2, np.float32), np.zeros((markers, 1, 1), np.float32)
-    no_levels = np.zeros((individuals, 1), np.float32)
-    return Group._make([*arrays, no_levels, *np.array([markers, individuals, markers], np.int32)])
+    unused = np.zeros((individuals, 1), np.float32), np.zeros(2, np.float32)
+    return Group._make([*arrays, *unused, *np.array([markers, individuals, markers], np.int32)])
 
 
 def signs_of(group: Group) -> np.ndarray:
