@@ -19,9 +19,9 @@ from jaxmap.grouping.draft import DraftGroup
 _FLANKS = (0.1, 0.4)
 _SURE = 0.9
 _MARKERS, _CELLS = 600, 2**20  # of each group, and of all
-_ALIKE = 0.3  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
+_ALIKE = 0.2  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
 _POOR = 0.05  # the share that may have any level
-_DENSE = 150  # markers of a group
+_DENSE = 100  # markers of a group
 _TAGGED = 0.1  # of the markers
 _MARGIN = 2  # times what chance gives: junctions cluster more than a Markov chain's do
 
@@ -63,8 +63,9 @@ def _are_uneven(misfits: Sequence[_Misfits]) -> bool:
         expected += hit.sum(1) / np.maximum(tried.sum(1), 1) @ tried
     times = LEVELS[:, None] * np.median((wrong + 1) / (expected + 1))
     likelihood = softmax(xlogy(wrong, times) - expected * times, 0)
-    alike = softmax(-((np.log(LEVELS) / _ALIKE) ** 2) / 2) @ likelihood
-    return bool(np.log(1 - _POOR + _POOR * likelihood.mean(0) / (alike + 1e-300)).sum() > -np.log(ALPHA))
+    alike, unlike = (softmax(-((np.log(LEVELS) / sd) ** 2) / 2) @ likelihood + 1e-300 for sd in (_ALIKE, 1))
+    few_poor = (1 - _POOR) * alike + _POOR * likelihood.mean(0)
+    return bool(np.log(np.stack([unlike, few_poor]) / alike).sum(1).max() > -np.log(ALPHA))
 
 
 def _are_shared(misfits: Sequence[_Misfits]) -> bool:
@@ -95,10 +96,13 @@ def dependence(family: Family, groups: Sequence[DraftGroup]) -> Dependence:
     some = [group for group, before in zip(groups, cells, strict=False) if before < _CELLS]
     placed = np.concatenate([group.markers for group in groups])
     # On a sparse map, the same calls are missing at markers that were typed on the same individuals.
-    mated = has_mate(family.genotypes, largest).mean() if len(largest := groups[0].markers[:_MARKERS]) > _DENSE else 0
+    is_dense = len(groups[0].markers) > _DENSE
+    mated = has_mate(family.genotypes, groups[0].markers[:_MARKERS]).mean() if is_dense else 0
     # Sites of one read err together, and so do calls that were made from too few reads.
     if max(mated, 1 - len(np.unique(family.tags[placed])) / len(placed)) > _TAGGED or family.errors.dropout:
         return Dependence(True, True)
     by_flank = list(zip(*(_misfits(family.at(group.markers), group) for group in some), strict=True))
-    shared = any(map(_are_shared, by_flank))
-    return Dependence(shared or _are_uneven(by_flank[0]), shared)
+    uneven = _are_uneven(by_flank[0])
+    # Shared errors that are few in each clump escape the test. A dense map loses nothing by allowing for them.
+    shared = (uneven and is_dense) or any(map(_are_shared, by_flank))
+    return Dependence(uneven or shared, shared)

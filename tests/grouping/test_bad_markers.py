@@ -61,7 +61,7 @@ def test_independent_errors_raise_no_alarm(cross, individuals):
 
 
 def test_markers_that_err_together_and_poor_individuals_are_noticed():
-    genotypes = jaxmap.simulate("dh", 200, 400, 4, error=0.04, missing=0, seed=2).genotypes
+    genotypes = jaxmap.simulate("dh", 200, 400, 5, error=0.04, missing=0, seed=2).genotypes
     doubled = genotypes.select(markers=np.arange(800) // 2)
     calls = genotypes.calls.copy()
     calls[:15] = np.where(np.random.default_rng(0).random((15, 400)) < 0.15, SWAPPED[calls[:15]], calls[:15])
