@@ -24,7 +24,7 @@ from jaxmap.sampler.sweep import KERNELS, Heat, Plan, run_sweeps
 RECORDS = 10  # states that one call of the compiled program returns
 _SHUFFLES = 6
 _WIDE_GAP = 0.4  # in units of `Cross.decay`: 20 cM
-_SCATTER = 0.03  # chains start apart: each marker is moved at random by about 1.5 cM
+SCATTER = 0.03  # chains start apart: each marker is moved at random by about 1.5 cM
 
 
 class Record(NamedTuple):
@@ -82,7 +82,7 @@ class GroupChains:
         self._calls, self._calls_of_individual = called.sum(1), called.sum(0) + 1e-3
         self.chains = []
         for rng in map(np.random.default_rng, seeds):
-            position = sampled.position + rng.normal(0, _SCATTER, size.markers)
+            position = sampled.position + rng.normal(0, SCATTER, size.markers)
             self.chains.append(Chain(run_sweeps, self.plan, inputs, self.state_at(position, sampled.coding), rng))
         self.records: list[list[Record]] = [[] for _ in seeds]
         self.sweeps = 0
@@ -92,6 +92,10 @@ class GroupChains:
     @property
     def draws(self) -> list[list[Draw]]:
         return [[record.draw for record in records] for records in self.records]
+
+    @property
+    def calls(self) -> int:
+        return int(self._calls.sum())
 
     def state_at(self, position: np.ndarray, coding: np.ndarray, error: np.ndarray | None = None) -> State:
         layout = laid_out(self.sampled.position if self.draft.fixed else position, self.draft.fixed, self.size.loci)
@@ -125,7 +129,7 @@ class GroupChains:
                 states.fraction[-kept:, :, :loci],
                 states.paths[-kept:, :loci, :individuals],
             )
-            miscoding = error @ self._calls / max(self._calls.sum(), 1)
+            miscoding = error @ self._calls / max(self.calls, 1)
             draws = [compact(*part, self.family.cross) for part in zip(*parts, miscoding, strict=True)]
             return [accepted[None], error, coding, *packed(draws)]
 

@@ -19,7 +19,7 @@ from jaxmap.inference.polish import refined
 from jaxmap.inference.pooling import pooled
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.inference.shapes import Shape, loci_for, shapes_for
-from jaxmap.inference.warm_up import warm_up
+from jaxmap.inference.warm_up import leave_worse_modes, warm_up
 from jaxmap.runtime.parallel import in_parallel
 from jaxmap.sampler.sweep import Plan
 
@@ -77,25 +77,25 @@ def _round(
 ) -> None:
     for group in groups:  # the earliest draws are the likeliest cause of a missed limit
         group.forget(1 / 4)
-    # In a dense group, chains that still disagree have folded a stretch or grown a tail, and must start afresh.
-    folded = [
+    apart = [
         group
         for group in groups
         if number >= _SHORT_ROUNDS
         and max(diagnostics[group].order_r_hat, diagnostics[group].length_r_hat) >= ORDER_LIMIT
-        and not group.size.is_sparse
     ]
-    # If each agrees with itself they are stuck, not slow, and a longer round would not bring them together.
+    # If each chain of a dense group agrees with itself, they are stuck, not slow, and a longer round would not help.
     stuck = [
         group
-        for group in folded
+        for group in apart
         if diagnostics[group].order_r_hat >= ORDER_LIMIT
+        and not group.size.is_sparse
         and all(is_steady(draws, group.sampled.position) for draws in group.draws)
     ]
-    for group in folded:
-        group.spare_nothing()
-    if folded:
-        warm_up(driver, folded, again=True)
+    # A sparse group may truly have two orders, so it starts afresh only if one of its chains is plainly worse.
+    if afresh := [group for group in apart if leave_worse_modes(group) or not group.size.is_sparse]:
+        for group in afresh:
+            group.spare_nothing()
+        warm_up(driver, afresh, again=True)
     legs = {
         group: group.legs(
             heat(), group.size.thin * (1 if group in stuck else lengthening(number)), group.size.draws // RECORDS

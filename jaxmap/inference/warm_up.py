@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from jaxmap.inference.chains import Driver, Leg
-from jaxmap.inference.group_chains import RECORDS, GroupChains, advance, heat
+from jaxmap.inference.draws import junctions
+from jaxmap.inference.group_chains import RECORDS, SCATTER, GroupChains, advance, heat
+from jaxmap.inference.parents import measured
 from jaxmap.inference.polish import polished
 from jaxmap.inference.priors import pool_priors
 from jaxmap.runtime.parallel import in_parallel
 
 ANNEALINGS = 3
 _AVERAGED = 3  # the last records of an annealing, whose miscoding rates start the next
+_DECISIVE = 8  # crossovers or miscalls, each of which has odds of about a hundred to one against it
 _DENSITY = 100.0  # markers for each unit of decay (50 cM) whose evidence an annealing starts with
 
 
@@ -32,6 +36,24 @@ def _restart(group: GroupChains) -> None:
         error = np.mean([record.error for record in records[-_AVERAGED:]], 0)
         chain.state = group.state_at(position, records[-1].coding, error)._replace(level=chain.state.level)
     group.forget()
+
+
+def leave_worse_modes(group: GroupChains) -> bool:
+    """Restart near the best chain any that needs far more crossovers and miscalls. Returns whether there was one."""
+    events = np.array(
+        [
+            junctions(measured(draws, group.sampled, group.family))[1].sum(1)
+            + group.calls * np.array([draw.miscoding for draw in draws])
+            for draws in group.draws
+        ]
+    )
+    excess = events.mean(1) - events.mean(1).min()
+    is_worse = excess > max(_DECISIVE, events.std(1).max())
+    draw, error, coding = group.records[excess.argmin()][-1]
+    for chain in compress(group.chains, is_worse):
+        position = polished(draw) + chain.rng.normal(0, SCATTER, group.size.markers)
+        chain.state = group.state_at(position, coding, error)._replace(level=chain.state.level)
+    return bool(is_worse.any())
 
 
 def _settling(group: GroupChains) -> list[Leg]:
