@@ -18,7 +18,19 @@ from jaxmap.sampler.beliefs import Belief, as_belief, certain, choose, combined,
 from jaxmap.sampler.miscoding import AT_RANDOM
 from jaxmap.sampler.placement import pick, relative
 from jaxmap.sampler.rates import grid, prior_weights
-from jaxmap.sampler.state import Group, Inheritance, Moved, State, either, noise, proneness, real, total, with_miscoding
+from jaxmap.sampler.state import (
+    HIGHEST,
+    Group,
+    Inheritance,
+    Moved,
+    State,
+    either,
+    noise,
+    proneness,
+    real,
+    total,
+    with_miscoding,
+)
 
 _REACH = 8  # loci
 _LATTICE = 16  # points of a grid, whose size is a multiple of it
@@ -92,7 +104,9 @@ def stretch_end(
     last, marker = along.max(), along.argmax()
     anchor, locus = jnp.where(along < last, along, -1).max(), outwards(last)
     if shared:
-        logs = jnp.einsum("m,smi->si", along == last, jnp.log(with_miscoding(likelihood, state, group)))
+        logs = jnp.einsum(
+            "m,smi->si", along == last, jnp.log(with_miscoding(likelihood, state, group)), precision=HIGHEST
+        )
         seen, rate, prior = len(logs) * jax.nn.softmax(logs, 0), state.shared[locus], state.shared_prior
     else:
         seen, prior = likelihood[:, marker], state.error_prior
