@@ -1,7 +1,7 @@
 """The kernel that reverses and moves whole runs of loci, which moving one marker at a time never can.
 
-The row is cut at a few *intervals*, each of which is all the gaps between two occupied loci. The intervals stay in
-their order, with their empty loci, whose inherited states are summed out. The runs between them change places.
+The row is cut at a few *intervals*, each of which is all the gaps between two occupied loci. The runs between
+them change places, and so do the intervals, whose empty loci have their inherited states summed out.
 """
 
 from __future__ import annotations
@@ -70,28 +70,32 @@ def _joins(
     return jnp.einsum("ksab,uvsab->kuv", jnp.log(across / steps[0] + 1e-30), counts, precision=HIGHEST)
 
 
-def _rearranged(uniforms: Array, joins: Array, cuts: Array) -> tuple[Annotated[Array, "runs"], Array]:
-    """The end by which the row enters each of its runs, and the share of proposals accepted."""
+def _rearranged(uniforms: Array, joins: Array, cuts: Array) -> tuple[Annotated[Array, "2 runs"], Array]:
+    """The end by which the row enters each of its runs, and the interval after it; and the share accepted."""
     place = jnp.arange(len(joins) + 1)
     one, other, kind, amount, decision = uniforms[..., None]
     one, other = ((side * (cuts + 1)).astype(jnp.int32) for side in (one, other))
     first, last, turns = jnp.minimum(one, other), jnp.maximum(one, other), kind < 0.6
-    rotated = first + (place - first + 1 + (amount * (last - first)).astype(jnp.int32)) % (last - first + 1)
+    shift = 1 + (amount * (last - first)).astype(jnp.int32)
+    rotated = first + (place - first + shift) % (last - first + 1)
     # Turning the whole row round changes nothing but the orientation, which the summaries would have to undo.
     inside = (place >= first) & (place <= last) & jnp.where(turns, last - first < cuts, first < last)
-    sources = jnp.where(inside, jnp.where(turns, first + last - place, rotated), place)
+    runs = jnp.where(turns, first + last - place, rotated)
+    # In a rotation each run keeps the interval after it, and the one at the cut goes to the new join.
+    intervals = jnp.where(turns, runs - 1, jnp.where(rotated == last, first + shift - 1, rotated))
+    sources = jnp.where(jnp.stack([inside, inside & (place < last)], 1), jnp.stack([runs, intervals], 1), place)
 
-    def score(entries: Array) -> Array:
-        return jnp.where(place[:-1] < cuts, joins[place[:-1], entries[:-1] ^ 1, entries[1:]], 0).sum()
+    def score(row: Array) -> Array:
+        return jnp.where(place[:-1] < cuts, joins[row[1, :-1], row[0, :-1] ^ 1, row[0, 1:]], 0).sum()
 
-    def attempt(entries: Array, inputs: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+    def attempt(row: Array, inputs: tuple[Array, Array, Array]) -> tuple[Array, Array]:
         source, flips, uniform = inputs
-        proposed = entries[source] ^ flips
-        accept = accepted(uniform, score(proposed) - score(entries))
-        return jnp.where(accept, proposed, entries), accept
+        proposed = jnp.take_along_axis(row, source, 1) ^ jnp.stack([flips, jnp.zeros_like(flips)])
+        accept = accepted(uniform, score(proposed) - score(row))
+        return jnp.where(accept, proposed, row), accept
 
-    entries, accepts = lax.scan(attempt, 2 * place, (sources, inside & turns, decision[:, 0]))
-    return entries, (accepts & inside.any(1)).sum(dtype=jnp.float32) / jnp.maximum(inside.any(1).sum(), 1)
+    row, accepts = lax.scan(attempt, jnp.stack([2 * place, place]), (sources, inside & turns, decision[:, 0]))
+    return row, (accepts & inside.any(1)).sum(dtype=jnp.float32) / jnp.maximum(inside.any(1).sum(), 1)
 
 
 def move_runs(key: Array, state: State, group: Group, inheritance: Inheritance) -> Moved:
@@ -100,17 +104,18 @@ def move_runs(key: Array, state: State, group: Group, inheritance: Inheritance) 
     uniforms = noise(key, (loci + 5 * _PROPOSALS,))
     firsts, lasts, cuts = _cuts(uniforms[:loci], state, group, occupied(state, group))
     joins = _joins(firsts, lasts, state, group, inheritance)
-    entries, share = _rearranged(uniforms[loci:].reshape(5, -1), joins, cuts)
+    (entries, interval), share = _rearranged(uniforms[loci:].reshape(5, -1), joins, cuts)
 
     number, run, is_turned = jnp.arange(len(firsts)), entries // 2, entries % 2 == 1
     length = jnp.where(number <= cuts, (lasts - firsts + 1)[run], 0)
-    with_interval = length + jnp.where(number < cuts, jnp.roll(firsts, -1) - lasts - 1, 0)
+    with_interval = length + jnp.where(number < cuts, (jnp.roll(firsts, -1) - lasts - 1)[interval], 0)
     begins = firsts[0] + with_interval.cumsum() - with_interval
     at = jnp.minimum((place[:, None] >= begins[1:]).sum(1), cuts)
     offset, length, is_turned = place - begins[at], length[at], is_turned[at]
     in_run = jnp.where(is_turned, lasts[run[at]] - offset, firsts[run[at]] + offset)
-    order = jnp.where(offset < 0, place, jnp.where(offset < length, in_run, lasts[at] + 1 + offset - length))
-    gaps = jnp.where(offset == 0, firsts[at], order + (is_turned & (offset > 0) & (offset < length)))
+    order = jnp.where(offset < 0, place, jnp.where(offset < length, in_run, lasts[interval[at]] + 1 + offset - length))
+    leading = firsts[jnp.append(0, interval[:-1] + 1)]
+    gaps = jnp.where(offset == 0, leading[at], order + (is_turned & (offset > 0) & (offset < length)))
     return reordered(state, order)._replace(
         fraction=state.fraction[:, gaps], transitions=state.transitions[gaps]
     ), share
