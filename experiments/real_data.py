@@ -16,6 +16,8 @@ CROSSES = {
     "arabidopsis_cvicol_ril": "f6",
     "barley_sxm_dh": "dh",
     "brassica_genome_dh": "dh",
+    "cranberry_cp": "cp",
+    "flounder_rad_cp": "cp",
     "maize_gbs_f2": "f2",
     "maize_ibm_gbs_ril": "ril",
     "mouse_bxd_risib": "risib",
@@ -25,11 +27,12 @@ CROSSES = {
     "soybean_nam02_ril": "f5",
     "wheat_dh": "dh",
 }
+PARENTS = {"aspen_gatk_cp": ["PT_F", "PT_M"]}  # of the outbred families that come as a VCF
 
 
 def main() -> None:
     arguments = parser(__doc__, shared=True)
-    arguments.add_argument("sets", nargs="*", default=list(CROSSES))
+    arguments.add_argument("sets", nargs="*", default=[*CROSSES, *PARENTS])
     arguments.add_argument("--given-groups", action="store_true")
     options = arguments.parse_args()
     yardstick, rows = Yardstick(options.shared), []
@@ -37,9 +40,11 @@ def main() -> None:
         folder = options.shared / "data" / "real" / name
         reference = pd.read_csv(folder / "reference.csv")
         groups = reference[["marker", "chrom"]].dropna() if options.given_groups else None
-        genotypes, start = jaxmap.read(folder / "genotypes.csv.gz"), time.perf_counter()
-        fit = jaxmap.fit(genotypes, 0, cross=CROSSES[name], groups=groups)
+        cross, file = CROSSES.get(name, "cp"), "original.vcf.gz" if name in PARENTS else "genotypes.csv.gz"
+        genotypes, start = jaxmap.read(folder / file, cross=cross, parents=PARENTS.get(name)), time.perf_counter()
+        fit = jaxmap.fit(genotypes, 0, cross=cross, groups=groups)
         row = {"set": name, "fit seconds": time.perf_counter() - start, "unconverged": unconverged(fit)}
+        row |= {"of": len(fit.groups), "cM": fit.summary["length"]}
         rows.append(row | yardstick.score(fit.map, reference))
         print(rows[-1], "left out:", fit.summary["unused"], flush=True)
     show("Real populations", rows)
