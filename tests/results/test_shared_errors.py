@@ -1,6 +1,5 @@
 """What a fit says of errors that markers share, of poor individuals, and of interference."""
 
-
 import numpy as np
 import pytest
 
