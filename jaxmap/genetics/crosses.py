@@ -73,6 +73,12 @@ class Cross:
         return self.doses == (0, 1) and not self.is_outbred
 
     @property
+    def meioses(self) -> int:
+        """How many a strand sums, or 0 if it is the work of several generations."""
+        gamete = Scheme(backcrosses=1), Scheme(fixed_by="doubling"), Scheme(fixed_by="gametes")
+        return 2 // self.strands if self.scheme == Scheme(selfings=1) else int(self.scheme in gamete)
+
+    @property
     def states(self) -> int:
         return len(self.doses) ** self.strands
 

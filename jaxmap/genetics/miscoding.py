@@ -16,6 +16,9 @@ from jaxmap.genetics.reads import PLAIN, ReadModel
 LEVELS = 2 ** (0.75 * np.arange(-3, 9, dtype=np.float32))
 """What an individual may multiply the odds of miscoding by."""
 TYPICAL = 3  # the level that leaves them as they are
+POOR = 0.05  # the share of the individuals that may have any level
+_ORDINARY = np.exp(-((np.log(LEVELS) / 0.6) ** 2) / 2)  # most are within a factor of three of the typical
+LEVEL_PRIOR = np.log((1 - POOR) * _ORDINARY / _ORDINARY.sum() + POOR / len(LEVELS))
 
 
 def miscoded(likelihood: Any, at_random: Any, times: Any = 1) -> Any:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaxmap.genetics.miscoding import LEVELS, chance_of_random, miscoded
+from jaxmap.genetics.miscoding import LEVEL_PRIOR, LEVELS, chance_of_random, miscoded
 from jaxmap.inference.group_chains import GroupChains
-from jaxmap.inference.start import LEVEL_PRIOR, padded
+from jaxmap.inference.start import padded
 from jaxmap.runtime.parallel import in_parallel
 
 _SPREAD = 1.0  # the sd of groups' log mean rates

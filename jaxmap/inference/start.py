@@ -10,7 +10,7 @@ import numpy as np
 from jaxmap.genetics.alleles import ParentalAlleles
 from jaxmap.genetics.crosses import Cross
 from jaxmap.genetics.family import Family
-from jaxmap.genetics.miscoding import LEVELS, TYPICAL
+from jaxmap.genetics.miscoding import LEVEL_PRIOR, TYPICAL
 from jaxmap.inference.draws import state_type
 from jaxmap.inference.shapes import Shape
 from jaxmap.sampler.beliefs import combined
@@ -18,7 +18,6 @@ from jaxmap.sampler.rates import COARSE_UP_TO, ERROR_LOG_MEAN, GRID, LOG_MEAN_RA
 from jaxmap.sampler.state import IMPOSSIBLE, Group, Inheritance, State
 from jaxmap.sampler.sweep import Plan
 
-LEVEL_PRIOR = -((np.log(LEVELS) / 0.8) ** 2) / 2  # log weights: 95% are within a factor of five of the typical
 _FIRST_ERROR, _FIRST_SHARED = 0.03, 0.02
 
 

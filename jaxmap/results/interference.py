@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.special import gammaln
 
-from jaxmap.genetics.crosses import Cross, Scheme
 from jaxmap.genetics.family import Family
 from jaxmap.inference.draws import Draw, each_junction, evenly
 from jaxmap.inference.parents import measured
@@ -20,12 +19,6 @@ _REACH = 60  # cM
 _REPLICATES = 40
 _FALSE_DOUBLES = 0.02  # the least coincidence, so that a few wrong calls cannot rule out strong interference
 _FEWEST_PAIRS = 20  # of crossovers within reach, that no interference would give
-_MEIOSES = {
-    Scheme(backcrosses=1): 1,
-    Scheme(fixed_by="doubling"): 1,
-    Scheme(fixed_by="gametes"): 1,
-    Scheme(selfings=1): 2,
-}
 
 
 @cache
@@ -42,7 +35,7 @@ def _pairs(draws: Sequence[Draw], weights: np.ndarray) -> Annotated[np.ndarray, 
     rows, weight = found.draw * strands + found.strand, weights[found.draw, found.individual]
     counts = np.zeros((len(draws) * strands, loci))
     np.add.at(counts, (rows, found.interval), found.number)
-    per_meiosis = 100 / individuals / _meioses(draws[0].cross)
+    per_meiosis = 100 / individuals / draws[0].cross.meioses
     cm = ((counts.cumsum(1) - counts / 2) * per_meiosis).astype(int)[rows, found.interval]
 
     seen, density = np.zeros((len(counts), _REACH + 2)), np.zeros((len(counts), cm.max(initial=0) + _REACH + 1))
@@ -54,11 +47,6 @@ def _pairs(draws: Sequence[Draw], weights: np.ndarray) -> Annotated[np.ndarray, 
     np.add.at(density, (rows, cm), weight * found.number)
     chance = np.stack([(density[:, :-lag] * density[:, lag:]).sum(1) for lag in range(1, _REACH + 1)], 1)
     return np.stack([seen[:, 1:-1], chance / individuals]).reshape(2, len(draws), strands, _REACH)
-
-
-def _meioses(cross: Cross) -> int:
-    """That a strand sums, or 0 if it is the work of several generations."""
-    return _MEIOSES.get(cross.scheme, 0) // cross.strands
 
 
 def _estimate(pairs: np.ndarray, meioses: int) -> dict[str, float]:
@@ -77,12 +65,12 @@ def interference(family: Family, groups: Sequence[GroupPosterior]) -> dict[str, 
     """
     cross, count = family.cross, len(family.individuals)
     groups = [group for group in groups if family.at(group.markers) is family and len(group.draws) >= _REPLICATES]
-    if not (groups and (meioses := _meioses(cross))):
+    if not (groups and cross.meioses):
         return None
     weights = count * np.random.default_rng(0).dirichlet(np.ones(count), _REPLICATES)
     pairs = np.sum([_pairs(measured(evenly(each.draws, _REPLICATES), each, family), weights) for each in groups], 0)
     estimates = {
-        name: _estimate(own, meioses)
+        name: _estimate(own, cross.meioses)
         for name, own in [*zip(cross.maps, np.moveaxis(pairs, 2, 0), strict=True), ("", pairs.sum(2))]
         if own[1].sum() >= _FEWEST_PAIRS * _REPLICATES
     }

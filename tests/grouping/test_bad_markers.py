@@ -60,6 +60,11 @@ def test_independent_errors_raise_no_alarm(cross, individuals):
     assert not draft.family.errors.failures and not any(dependence(draft.family, draft.groups))
 
 
+def test_a_double_crossover_among_dense_markers_is_no_shared_error():
+    drafts = [draft_of(jaxmap.simulate("dh", 40, 270, 1, length=50, seed=seed).genotypes) for seed in range(12)]
+    assert not any(dependence(draft.family, draft.groups).shared for draft in drafts)
+
+
 def test_markers_that_err_together_and_poor_individuals_are_noticed():
     genotypes = jaxmap.simulate("dh", 200, 400, 5, error=0.04, missing=0, seed=2).genotypes
     doubled = genotypes.select(markers=np.arange(800) // 2)
