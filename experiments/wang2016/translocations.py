@@ -79,7 +79,8 @@ def real_chromosomes(folder):
     """Each reference chromosome as up to 150 single markers, and as up to 60 averages of neighbouring markers."""
     pairs = {"arabidopsis_cvicol_ril": ("1", "3"), "brassica_genome_dh": ("N7", "N16")}
     rows, rng = {}, np.random.default_rng(0)
-    for data in sorted(file.parent for file in folder.glob("*/reference.csv") if not file.parent.name.endswith("_cp")):
+    tables = sorted(file.parent for file in folder.glob("*/genotypes.csv.gz") if not file.parent.name.endswith("_cp"))
+    for data in (table for table in tables if (table / "reference.csv").exists()):
         calls = pd.read_csv(data / "genotypes.csv.gz", index_col=0, dtype=str)
         calls = calls[(calls == "B").mean(axis=1) < 0.9]  # selfs of a parent, which `fit` leaves out too
         reference = pd.read_csv(data / "reference.csv", dtype=str).dropna(subset="chrom")
