@@ -15,6 +15,7 @@ from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.sampler.sweep import KERNELS
 
 KEPT_DRAWS = 100  # from each chain
+_FEW = 32  # markers to place, for which a smaller program saves most of the time
 
 
 def _named_alike(record: Record, reference: np.ndarray, alleles: ParentalAlleles, kinds: np.ndarray) -> Record:
@@ -51,8 +52,9 @@ def _with_remaining(group: GroupChains, by_chain: list[list[Draw]]) -> tuple[lis
         return draws, np.zeros(0)
     starts = np.array([_rough_loci(rest.position, group.sampled.position, own[0].locus) for own in by_chain])
     paths, rng = np.array([[draw.states() for draw in own] for own in by_chain]), group.chains[0].rng
+    shape = group.shape._replace(markers=min(_FEW, group.shape.markers)) if len(rest.markers) <= _FEW else group.shape
     loci, error = remaining.place_remaining(
-        group.family, rest.markers, rest.coding, starts, paths, draws[0].miscoding, rng, group.shape, group.plan.window
+        group.family, rest.markers, rest.coding, starts, paths, draws[0].miscoding, rng, shape, group.plan.window
     )
     # Past the sampled markers, the crossovers are only the prior's.
     loci = np.array([locus.clip(draw.locus.min(), draw.locus.max()) for draw, locus in zip(draws, loci, strict=True)])

@@ -28,7 +28,7 @@ from jaxmap.sampler.state import (
 )
 
 _CUTS = 11
-_PROPOSALS = 96
+_PROPOSALS = 64
 
 
 def _cuts(
