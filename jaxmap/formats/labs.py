@@ -66,7 +66,7 @@ AXIOM = Lab(
 )
 PLINK_RAW = Lab(
     "PLINK",
-    r"^,fid,(iid),pat,mat,sex,phenotype,",
+    r",(iid),(?:[^,]*,)?pat,mat,",
     labels={word: word for word in ("fid", "pat", "mat", "sex", "phenotype")},
     ending=r".(_[^_]+)$",
     others="_HET$",

@@ -12,15 +12,18 @@ import pandas as pd
 
 from jaxmap.errors import InputError
 from jaxmap.formats import limits, paired
-from jaxmap.formats.cells import CellCollector, Cells, plain_code
+from jaxmap.formats.cells import CellCollector, Cells, is_size, plain_code
 from jaxmap.formats.codes import kind_of
 from jaxmap.formats.margins import HEADER_ROWS, POSITION_ROLES, folded, role_of
 from jaxmap.formats.rows import Rows
 from jaxmap.formats.scan import Side
 
-_CALL = re.compile(r"(final|snp|genotype)?call(codes?|s)?|geno(type)?|gtype|gt|dos(ag)?e|result|forwardstrandbasecalls")
+_CALL = re.compile(
+    r"(final|snp|genotype)?call(codes?|s)?|geno(type)?|gtype|gt|dos(ag)?e|result|value|forwardstrandbasecalls"
+)
 _FIRST_ALLELE = re.compile(r"(allele|a)1(ab|top|forward|plus|design)?")
 _WIDEST, _BLOCK_ROWS = 200, 2**15
+_MOST_CALL_COLUMNS = 16  # of a long table, with its numbers and the alleles on each strand
 _SPARSEST = 100  # cells of the grid for each row
 
 
@@ -35,16 +38,19 @@ class Columns(NamedTuple):
 
 
 def find_columns(rows: Rows) -> Columns | None:
-    for header, row in zip(rows.preview[:HEADER_ROWS], rows.preview_numbers, strict=False):
+    for index, (header, row) in enumerate(zip(rows.preview[:HEADER_ROWS], rows.preview_numbers, strict=False)):
         if not 3 <= len(header) <= _WIDEST:
             continue
         labels = list(map(folded, header))
-        calls = [place for place, label in enumerate(labels) if _CALL.fullmatch(label)][:1]
+        choices = [[place] for place, label in enumerate(labels) if _CALL.fullmatch(label)]
         firsts = sorted(filter(_FIRST_ALLELE.fullmatch, labels), key=lambda label: not label.endswith("ab"))
-        if not calls and firsts and (second := firsts[0].replace("1", "2")) in labels:
-            calls = [labels.index(firsts[0]), labels.index(second)]
-        if not calls:
+        if firsts and (second := firsts[0].replace("1", "2")) in labels:
+            choices.append([labels.index(firsts[0]), labels.index(second)])
+        if not choices:
             continue
+        # "Result" may say OK, and "Genotype" may name the line.
+        body = rows.preview[index + 1 :]
+        calls = next((each for each in choices if _shows_calls(body, each[0])), choices[0])
         # "Sample ID" comes before "Sample Name", and "SNP Name" before "SNP", which holds the alleles.
         ranked = sorted(
             range(len(labels)), key=lambda p: (not labels[p].endswith("id"), not labels[p].endswith("name"))
@@ -52,9 +58,24 @@ def find_columns(rows: Rows) -> Columns | None:
         samples, markers, either = (
             [p for p in ranked if role_of(labels[p]) == r] for r in ("individual", "marker", "id")
         )
-        if markers and (samples or either):
-            return Columns(header, row, [*samples, *either][0], markers[0], calls)
+        markers += [p for p in ranked if labels[p] == "alleleid"]
+        samples += either + [p for p in ranked if labels[p] == "genotype" and p not in calls]
+        if markers and samples and not _is_grid(body, markers[0], samples[0]):
+            return Columns(header, row, samples[0], markers[0], calls)
     return None
+
+
+def _is_grid(body: list[list[str]], *names: int) -> bool:
+    """A grid too may head its first columns ID, Marker, A1 and A2. But no name repeats, and many calls follow."""
+    body = [row for row in body if len(row) > max(names)]
+    if not body or any(len({row[place] for row in body}) < len(body) for place in names):
+        return False
+    return sum(kind_of(cell) in ("letter", "number") for cell in body[0]) > _MOST_CALL_COLUMNS
+
+
+def _shows_calls(body: list[list[str]], place: int) -> bool:
+    cells = [row[place] for row in body if place < len(row)]
+    return 2 * sum(kind_of(cell) == "other" and not is_size(cell) for cell in cells) <= len(cells)
 
 
 def pivot(rows: Rows, columns: Columns) -> tuple[Cells, Side, Side]:

@@ -28,7 +28,7 @@ _WORDS = {
     "Mb": "(pos|position)?mbp?",
     "position": "pos|position",
     "annotation": "alleles?[12ab]?|ref|alt|counted|strand|segregation|phase|classification",
-    "phenotype": "sex|pgm",
+    "phenotype": "sex|gender|pgm",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _WORDS.items()))
 NAME_ROLES = ("id", "individual", "marker")

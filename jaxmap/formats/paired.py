@@ -34,6 +34,8 @@ def joined(cells: Cells, axis: int) -> Cells:
 
 
 def spelled(first: str, second: str) -> str:
+    if first == second and re.fullmatch(r"-9+", first):  # STRUCTURE's missing allele, which alone is no call
+        return "./."
     if first == second != "-" and kind_of(first) == "missing" and not first.isdigit():
         return first
     return f"{first or '.'}/{second or first or '.'}"
@@ -68,6 +70,10 @@ def join_alleles(cells: Cells, down: Side, across: Side, options: ReadOptions) -
             note = f"Took each two {side.unit}s for the alleles of one call. If they are not, give --codes."
             return joined(cells, axis), sides[0], sides[1], [note]
     return cells, down, across, []
+
+
+def named_in_twos(side: Side) -> bool:
+    return len(side.places) % 2 == 0 and _stems(side.labels) is not None
 
 
 def _stems(names: Sequence[str]) -> list[str] | None:

@@ -143,6 +143,18 @@ LAYOUTS = {
     "dosages long": long_rows(
         ["id", "marker", "dosage"], lambda s, j, call: [s, MARKERS[j], call], "0", "1", "2", "NA"
     ),
+    "long, with a verdict before the call": long_rows(
+        ["Sample", "Marker", "Result", "Genotype"], lambda s, j, call: [s, MARKERS[j], "OK", call], *"AHB-"
+    ),
+    "long, with lines headed Genotype": long_rows(
+        ["Genotype", "Marker", "Call"], lambda s, j, call: [s, MARKERS[j], call], *"AHB-"
+    ),
+    "melted": long_rows(["id", "marker", "value"], lambda s, j, call: [s, MARKERS[j], call], *"AHB-"),
+    "DArT long": long_rows(["Sample", "AlleleID", "Call"], lambda s, j, call: [s, dart_id(j), call], *"021-"),
+    "a grid that lists the alleles": grid(
+        ["Marker", "ID", "A1", "A2", *SAMPLES], lambda j: [MARKERS[j], f"n{j}", "A", "G"], "0", "1", "2", "NA"
+    ),
+    "two rows as STRUCTURE has them": two_lines("Marker", ("{}", "{}"), *SIZES, "-9/-9"),
     "two columns of bases": turned(two_lines("Sample", ("{}_1", "{}_2"), *BASES, "-/-")),
     "two columns of sizes under one name": turned(two_lines("Sample", ("{}", ""), *SIZES, "0/0")),
     "two columns as R names them": turned(two_lines("id", ("{}", "{}.1"), "1/1", "1/2", "2/2", "0/0")),
@@ -338,6 +350,12 @@ def test_a_sex_of_f_and_m_is_a_phenotype(read, markers_in_rows):
     genotypes = read(rows if markers_in_rows else turned(rows), parents=("Alder", "Birch"))
     np.testing.assert_array_equal(genotypes.calls, CALLS)
     assert genotypes.phenotypes.Sex.tolist()[:2] == ["m", "f"]
+
+
+def test_a_gender_of_f_and_m_is_a_phenotype(read):
+    header, *body = plain("id", *"AHB-")
+    genotypes = read(turned([header, ["Gender", *"fm" * 26], *body]), parents=("Alder", "Birch"))
+    np.testing.assert_array_equal(genotypes.calls, CALLS)
 
 
 def test_letters_with_h_and_b_exchanged_are_refused_with_both_readings(read):

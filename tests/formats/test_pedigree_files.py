@@ -120,6 +120,36 @@ def test_raw(tmp_path):
     assert genotypes.markers.tolist() == [row[1] for row in MAP]
 
 
+LEAD = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+
+
+@pytest.mark.parametrize("lead", [LEAD[1:], LEAD[:5], ["row", *LEAD], ["#FID", *LEAD[1:]]])
+def test_raw_with_other_leading_columns(tmp_path, lead):
+    rows = [[*lead, *(f"{row[1]}_G" for row in MAP)]]
+    for number, (facts, doses) in enumerate(zip(PEDIGREE, DOSES, strict=True)):
+        given = dict(zip(LEAD, facts, strict=True), row=str(number + 101))
+        rows.append([*(given[label.lstrip("#")] for label in lead), *(("0", "1", "2", "NA")[dose] for dose in doses)])
+    genotypes = jaxmap.read(save(tmp_path / "a.raw", rows), cross="f2")
+    np.testing.assert_array_equal(genotypes.calls, CALLS)
+
+
+@pytest.mark.parametrize("corner", ["FID", "#FID"])
+@pytest.mark.parametrize("endings", [("_1", "_2"), ("a", "b")])
+def test_a_ped_file_under_a_header(tmp_path, corner, endings):
+    header = [corner, *LEAD[1:], *(f"m{j}{ending}" for j in range(6) for ending in endings)]
+    (tmp_path / "calls.txt").write_text(" ".join(header) + "\n" + ped(tmp_path).read_text())
+    genotypes = jaxmap.read(tmp_path / "calls.txt", cross="f2")
+    np.testing.assert_array_equal(genotypes.calls, CALLS)
+    assert genotypes.markers.tolist() == [f"m{j}" for j in range(6)]
+
+
+@pytest.mark.parametrize("header", [[], [["#SNP", "TAG", "REF", "ALT", *(row[1] for row in PEDIGREE)]]])
+def test_dosages_after_two_alleles_are_no_ped_file(tmp_path, header):
+    rows = [[f"snp{j}", f"tag{j}", "A", "G", *(("0", "1", "2", "NA")[d] for d in DOSES[:, j % 6])] for j in range(24)]
+    genotypes = jaxmap.read(save(tmp_path / "calls.txt", header + rows, "\t"), layout="markers-in-rows")
+    np.testing.assert_array_equal(genotypes.calls[2:, :6], CALLS)
+
+
 def test_what_plink_itself_writes(tmp_path):
     if (plink := shutil.which("plink1.9")) is None:
         pytest.skip("needs PLINK 1.9")

@@ -22,14 +22,21 @@ from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, Genotypes
 _BED_START = "l\x1b"
 _SETS = {".bed": (".bim", ".fam"), ".ped": (".map",), ".tped": (".tfam",)}
 _HEADING = re.compile(r"#|(fid|famid|family)\s+(iid|id|individual)\s", re.I)
-_PED_LINE = re.compile(r"\S+\s+(\S+)\s+(0\s+0|\S*[^012\s]\S*\s+\S+)\s+(?:[012]|-9)\s+[-+.\deNA]+(?:\s+\S{1,4}){2}")
+_PED_LINE = re.compile(  # two bases where the parents would be are a marker's alleles
+    r"\S+\s+(\S+)\s+(?![ACGT]\s+[ACGT]\s)(0\s+0|\S*[^012\s]\S*\s+\S+)\s+(?:[012]|-9)\s+[-+.\deNA]+(?:\s+\S{1,4}){2}"
+)
 
 
 def recognises(path: Path, head: str) -> bool:
     if head.startswith(_BED_START) or _suffix(path) in (".ped", ".tped") or len(named_files(path)) > 1:
         return True
     # A ped file under another name: distinct individuals, with few pairs of parents.
-    lines = [_PED_LINE.match(line) for _, line in content(head.splitlines()[:-1][:30], "#")]
+    first = head.splitlines()[:-1][:30]
+    if first and any(
+        line.startswith("#") and len(line.lstrip("#").split()) == len(first[-1].split()) for line in first
+    ):
+        return False  # a table whose header is written as a comment
+    lines = [_PED_LINE.match(line) for _, line in content(first, "#")]
     parents = {match[1]: match[2] for match in lines if match}
     return len(lines) == len(parents) >= 10 and len(set(parents.values())) <= len(lines) // 3
 

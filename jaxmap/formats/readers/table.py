@@ -63,7 +63,8 @@ def _grid(
     """The cells with individuals in rows, the individuals, the markers, and notes."""
     cells, down, across = scan(rows, margins, options, only_calls=lab is not None)
     notes = down.notes
-    if lab is None and not (dart.has_dart_names(down) or dart.has_dart_names(across)):
+    is_ped = lab is labs.PLINK_RAW and paired.named_in_twos(across)  # under a header of its own
+    if is_ped or (lab is None and not (dart.has_dart_names(down) or dart.has_dart_names(across))):
         cells, down, across, joined = paired.join_alleles(cells, down, across, options)
         notes += joined
     elif lab is not None:
