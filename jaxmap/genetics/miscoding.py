@@ -84,6 +84,14 @@ class ErrorModel:
             failed[np.ix_(np.isin(markers, failure.markers), np.isin(individuals, failure.individuals))] = True
         return failed
 
+    def failures_among(self, markers: np.ndarray) -> ErrorModel:
+        """The failures alone, over these markers."""
+        return ErrorModel(
+            failures=tuple(
+                each._replace(markers=np.flatnonzero(np.isin(markers, each.markers))) for each in self.failures
+            )
+        )
+
     def widened(self, markers: np.ndarray, total: int) -> ErrorModel:
         """Over `total` markers, among which its own are `markers`. The others are taken to be typical."""
 

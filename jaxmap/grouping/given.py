@@ -33,7 +33,9 @@ def outline_of(
     """`outline` of these columns alone, in terms of all the columns."""
     if np.array_equal(markers, np.arange(len(kept))):
         return outline(family, kept_individuals, kept, expected, learn)
-    part = Family(family.genotypes.select(markers=markers), family.alleles, family.individuals)
+    part = replace(
+        family, genotypes=family.genotypes.select(markers=markers), errors=family.errors.failures_among(markers)
+    )
     draft = outline(part, kept_individuals, kept[markers], expected, learn)
     notes = marker_notes(len(kept))
     notes[markers] = draft.marker_notes
@@ -146,6 +148,7 @@ def _autosomes(
         for name, markers in members.items()
         if len(markers) and (whole := sketch_group(draft.family, markers, kept_markers, guide.fixed, notes))
     }
+    notes[(draft.marker_notes == MarkerNote.RETYPED) & (notes == MarkerNote.NONE)] = MarkerNote.RETYPED
     sketches |= {next(names): sketch for sketch in ungiven}
     return Draft(draft.family, list(sketches.values()), notes, draft.individual_notes), list(sketches)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxmap.errors import InputError
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import CHI_SQUARE_PER_LOD, Scores
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
@@ -110,6 +111,8 @@ def outline(
     """The masks name individuals and markers to use whatever the checks say of them."""
     screen = _Screen(kept_individuals)
     family = screen.without(family, strays.empty(family.genotypes.calls))
+    if not len(family.individuals):
+        raise InputError(f"{family.genotypes.source}: every call is missing. Check the file, and the missing codes.")
     drafted = _outbred if family.cross.is_outbred else _inbred
     draft = drafted(family, screen, kept_markers, expected)
     if not learn:

@@ -15,6 +15,8 @@ from jaxmap.genetics.tags import tags_of
 from jaxmap.grouping.dependence import dependence
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.framework import framework_first
+from jaxmap.grouping.given import guided_draft
+from jaxmap.grouping.guide import Guide
 from jaxmap.grouping.outline import outline
 
 
@@ -41,6 +43,26 @@ def test_assays_that_fail_on_one_plate_are_ignored_there(cross, call):
     assert len(family.individuals) == 180
     assert family.has_call(markers)[:, :48].mean() < 0.1 and family.has_call(markers)[:, 48:].mean() > 0.9
     assert (genotypes.calls[:48, markers] == call).all()
+
+
+def guided(genotypes, groups):
+    individuals, markers = genotypes.calls.shape
+    family = family_of(*resolve_cross(genotypes, None))
+    return guided_draft(family, Guide(groups), np.zeros(individuals, bool), np.zeros(markers, bool), None)[0]
+
+
+def test_given_groups_too_are_drafted_without_the_failed_calls():
+    genotypes, _ = stuck("f2", 60, 0.15, AA)
+    free = draft_of(genotypes).groups
+    given = guided(genotypes, {str(number): np.sort(group.markers) for number, group in enumerate(free)}).groups
+    for pair in zip(free, given, strict=True):
+        assert abs(np.corrcoef([group.position[np.argsort(group.markers)] for group in pair])[0, 1]) > 0.95
+
+
+def test_genotypes_without_a_call_are_refused():
+    genotypes = jaxmap.simulate("dh", 20, 4, 1).genotypes
+    with pytest.raises(jaxmap.InputError, match="every call is missing"):
+        jaxmap.fit(replace(genotypes, calls=np.zeros_like(genotypes.calls)), 0, cross="dh")
 
 
 @pytest.mark.parametrize("cross", ["dh", "f2"])
@@ -88,6 +110,10 @@ def test_a_dominant_marker_typed_for_one_parent_is_retyped_and_a_distorted_one_i
     draft = draft_of(replace(genotypes, calls=calls, segregation=segregation).select(individuals=alive))
     assert list(np.flatnonzero(draft.marker_notes == MarkerNote.RETYPED)) == list(dominant)
     assert set(draft.family.genotypes.segregation[dominant]) == {"hkxhk"}
+    given = guided(
+        replace(genotypes, calls=calls, segregation=segregation).select(individuals=alive), {"1": np.flatnonzero(first)}
+    )
+    assert list(np.flatnonzero(given.marker_notes == MarkerNote.RETYPED)) == list(dominant)
 
 
 def test_only_neighbours_that_are_missed_together_are_one_tag():
