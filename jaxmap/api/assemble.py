@@ -49,7 +49,8 @@ def _labelled(family: Family, group: GroupPosterior, notes: np.ndarray) -> Group
     own = np.where(group.coding_probability < _SURE_PHASE, MarkerNote.PHASE_IN_DOUBT, MarkerNote.NONE)
     own[notes[group.markers] == MarkerNote.RETYPED] = MarkerNote.RETYPED
     for failure in family.errors.failures:
-        own[np.isin(group.markers, failure.markers)] = MarkerNote.FAILED_IN_BATCH
+        if np.isin(failure.individuals, family.individuals).any():
+            own[np.isin(group.markers, failure.markers)] = MarkerNote.FAILED_IN_BATCH
     if family.errors.read_model is not None:
         own[family.errors.read_model.collapsed[group.markers]] = MarkerNote.COLLAPSED
     one_copy = family.alleles.hemizygous[group.coding]

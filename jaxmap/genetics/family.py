@@ -91,7 +91,7 @@ class Family:
         """The likelihoods at which the sampler tabulates miscoding."""
         if self.is_soft or self.errors.extra_miscoding is not None or self.errors.dropout is not None:
             return _SOFT_KNOTS
-        return tuple(np.unique(self.alleles.of_calls).tolist())
+        return (0.0, 1.0, 2.0) if self.errors.right_or_wrong else tuple(np.unique(self.alleles.of_calls).tolist())
 
     def explained_miscoding(self, markers: np.ndarray) -> np.ndarray:
         """The share of each marker's calls that the likelihoods already expect to be wrong, unseen by the sampler."""
@@ -117,7 +117,7 @@ class Family:
 
     def genotype_counts(self, markers: np.ndarray) -> np.ndarray:
         """How many genotypes each marker can show."""
-        return self.alleles.genotypes[self.kinds[markers]]
+        return np.full(len(markers), 2) if self.errors.right_or_wrong else self.alleles.genotypes[self.kinds[markers]]
 
     def informative(self, markers: np.ndarray, coding: np.ndarray) -> Annotated[np.ndarray, "markers maps"]:
         return self.alleles.informative[self.kinds[markers], coding]
@@ -161,6 +161,8 @@ class Family:
     def observed(self, markers: np.ndarray) -> ByClass:
         """The likelihood of each call for each class of `ParentalAlleles.of_calls`."""
         table, kinds = self.alleles.of_calls, self.kinds[markers]
+        if self.errors.right_or_wrong:
+            table = np.where(table.all(0), table, 2 * np.sign(table))
         likelihood = table.reshape(len(table), -1).take(16 * kinds[:, None] + self.calls(markers), 1)
         if self.is_soft:  # a marker of stated type has calls alone
             likelihood[:3, kinds == 0] = self._of_doses(markers[kinds == 0])

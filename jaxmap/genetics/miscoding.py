@@ -77,6 +77,8 @@ class ErrorModel:
     extra_miscoding: Annotated[np.ndarray, "individuals"] | None = None
     """What the individual adds to each marker's rate."""
     failures: tuple[Failure, ...] = ()
+    right_or_wrong: bool = False
+    """Whether each wrong hard call has the whole rate, as if there were two genotypes, and not a share of it."""
 
     def failed(self, markers: np.ndarray, individuals: np.ndarray) -> Annotated[np.ndarray, "markers individuals"]:
         failed = np.zeros((len(markers), len(individuals)), bool)

@@ -22,6 +22,7 @@ from jaxmap.grouping.outbred.views import Views, views
 from jaxmap.grouping.retyping import retyped
 from jaxmap.grouping.survey import Survey, surveyed
 
+_DENSE = 25  # markers for each unit of decay: about one for each cM in selfed lines
 _RELATED = 0.25  # of the markers, and of the individuals
 _PHASE_UNKNOWN = 0.1  # with this share of the markers flipped, a parent's calls no longer show it
 
@@ -85,9 +86,20 @@ def _outbred(family: Family, screen: _Screen, kept_markers: np.ndarray, expected
     return Draft(family, sketches, survey.notes, screen.notes, level / CHI_SQUARE_PER_LOD)
 
 
+def _for_selfed_lines(family: Family, groups: list[DraftGroup]) -> Family:
+    """Nearly inbred lines have three genotypes, but their wrong calls are mostly of one kind, which the assay decides.
+
+    Halving the rate of each kind would stretch a dense map. On a sparse one, not halving it would shrink the ends.
+    """
+    cross = family.cross
+    is_dense = sum(len(group.markers) for group in groups) > _DENSE * sum(group.span for group in groups)
+    is_nearly_inbred = len(cross.doses) == 3 and cross.start[1] < 0.1
+    return family.with_errors(right_or_wrong=True) if is_nearly_inbred and is_dense else family
+
+
 def _with_errors_learned(family: Family, sketches: list[DraftGroup], screen: _Screen) -> Family:
     if not (family.is_soft or family.cross.is_outbred):
-        return with_dropout(family, sketches)
+        return with_dropout(_for_selfed_lines(family, sketches), sketches)
     if family.genotypes.reads is not None:
         family = scrutiny.with_read_model(family, sketches)
     return screen.without(*scrutiny.with_misfits(family, sketches))
@@ -100,9 +112,7 @@ def _without_relatives(family: Family, groups: list[DraftGroup], screen: _Screen
         if (share := np.isin(placed, markers).mean()) > _RELATED > len(rows) / len(family.individuals):
             note = Note(Reason.RELATED_CROSS, {"share": float(share), "others": len(rows) - 1})
             family = screen.without(family, dict.fromkeys(rows.tolist(), note))
-    return family.with_errors(
-        failures=tuple(each for each in family.errors.failures if np.isin(each.individuals, family.individuals).any())
-    )
+    return family
 
 
 def outline(

@@ -103,6 +103,7 @@ def _save_family(family: Family) -> Document:
         "read_model": _keys(family.errors.read_model, _READ_MODEL),
         "dropout": _keys(family.errors.dropout, _DROPOUT),
         "extra_miscoding": family.errors.extra_miscoding,
+        "right_or_wrong": family.errors.right_or_wrong,
         "failures": [_keys(failure, _FAILURE) for failure in family.errors.failures],
     }
 
@@ -113,6 +114,7 @@ def _load_family(saved: Document) -> Family:
         read_model=_record(ReadModel, saved["read_model"], _READ_MODEL),
         dropout=_record(Dropout, saved["dropout"], _DROPOUT),
         extra_miscoding=saved["extra_miscoding"],
+        right_or_wrong=saved["right_or_wrong"],
         failures=tuple(_record(Failure, failure, _FAILURE) for failure in saved["failures"]),
     )
 

@@ -69,7 +69,7 @@ def test_genotypes_without_a_call_are_refused():
 def test_a_related_cross_is_left_out_unless_kept(cross):
     genotypes, _ = stuck(cross, 20, 0.4, AA)
     draft = draft_of(genotypes)
-    assert list(draft.family.individuals) == list(range(20, 180)) and not draft.family.errors.failures
+    assert list(draft.family.individuals) == list(range(20, 180))
     assert {note.reason for note in draft.individual_notes.values()} == {Reason.RELATED_CROSS}
     kept = draft_of(genotypes, keep=True).family
     assert len(kept.individuals) == 180 and len(kept.errors.failures) == 1
