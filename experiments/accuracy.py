@@ -15,7 +15,7 @@ from experiments.common import SEEDS, Row, Yardstick, means, parser, show, uncon
 from experiments.speed.peers import MSTMAP_LOD
 from jaxmap.inference.positions import INTERVAL
 
-WITH_ORACLE = ("array", "gbs", "f2", "ril", "messy", "dense", "clean", "100k")
+WITH_ORACLE = ("array", "gbs", "f2", "ril", "messy", "dense", "clean", "tags", "100k")
 DEFAULT = (*WITH_ORACLE[:-1], "spoilt", "sparse", "sparse-ril", "sparse-sib")
 TRUE_PROGENY = 200  # in `spoilt`, the rows after these are selfs, strangers and repeats
 

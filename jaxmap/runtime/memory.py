@@ -18,7 +18,7 @@ from jaxmap.runtime.parallel import control_groups, cores
 _log = logging.getLogger(__name__)
 
 _IMPORTS = 300 * 2**20  # JAX, and the draft's tiles
-_PROGRAMS = 650 * 2**20  # JAX, and a few compiles
+_PROGRAMS = 850 * 2**20  # JAX, and a few compiles
 _MARKER = 700  # its row in the tables, and its loci in the kept draws
 _PAIR = 35  # of individuals, which are all compared in search of repeats
 _LANDMARK_CALL, _MOST_LANDMARKS = 60, 12_000
