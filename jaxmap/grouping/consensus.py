@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +44,21 @@ def binned_logs(family: Family, sketch: DraftGroup, bins: Consensus) -> np.ndarr
     return (member @ np.log(likelihoods(family, sketch))).astype(float)
 
 
+def filtered(belief: np.ndarray, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (states, individuals) belief given these likelihoods, and the probability of the calls."""
+    joint = belief * calls
+    return joint / (total := joint.sum(0)), total
+
+
+def forward(start: np.ndarray, steps: Iterable[np.ndarray], emission: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What `filtered` gives at each bin of a (bins, states, individuals) emission, with `steps` between the bins."""
+    found = [filtered(start[:, None], emission[0])]
+    for step, calls in zip(steps, emission[1:], strict=False):
+        found.append(filtered(step.T @ found[-1][0], calls))
+    beliefs, totals = map(np.stack, zip(*found, strict=True))
+    return beliefs, totals
+
+
 def consensus(family: Family, sketch: DraftGroup, first: int | None = None) -> Consensus:
     """From the `first` markers, or else those that the chains will sample."""
     cross, sampled = family.cross, sketch.rows(slice(first or sketch.sampled))
@@ -53,13 +70,8 @@ def consensus(family: Family, sketch: DraftGroup, first: int | None = None) -> C
     emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
     step = cross.state_transition(cross.fraction_at_decay(position[1] - position[0]))
 
-    ahead = np.empty_like(emission)
-    belief = cross.state_start[:, None]
-    for number, calls in enumerate(emission):
-        joint = belief * calls
-        ahead[number] = joint / joint.sum(0)
-        belief = step.T @ ahead[number]
-    states[:, -1], behind = ahead[-1], np.ones_like(belief)
+    ahead, _ = forward(cross.state_start, repeat(step), emission)
+    states[:, -1], behind = ahead[-1], np.ones_like(ahead[-1])
     for number in reversed(range(len(position) - 1)):
         beyond = behind * emission[number + 1]
         behind = step @ beyond

@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.notes import Note
-from jaxmap.grouping.consensus import binned_logs, consensus
+from jaxmap.grouping.consensus import binned_logs, consensus, forward
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.strays import by_chance_in, repeat_note
 
@@ -22,14 +22,8 @@ _MARKERS = 200  # of each group: about two for each bin of its consensus
 
 def _log_likelihoods(logs: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Of each column of (states, bins, columns) `logs`, along a chain with the frequencies of `Consensus.pairs`."""
-    emission, total = np.exp(logs - logs.max(0)).swapaxes(0, 1), logs.max(0).sum(0)
-    steps = pairs / pairs.sum(2, keepdims=True)
-    joint = pairs[0].sum(1)[:, None] * emission[0]
-    for step, calls in zip(steps, emission[1:], strict=True):
-        scale = joint.sum(0)
-        total += np.log(scale)
-        joint = step.T @ (joint / scale) * calls
-    return total + np.log(joint.sum(0))
+    emission, steps = np.exp(logs - logs.max(0)).swapaxes(0, 1), pairs / pairs.sum(2, keepdims=True)
+    return logs.max(0).sum(0) + np.log(forward(pairs[0].sum(1), steps, emission)[1]).sum(0)
 
 
 def _log_odds(family: Family, sketch: DraftGroup, columns: np.ndarray) -> np.ndarray:

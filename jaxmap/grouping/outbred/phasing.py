@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxmap.genetics import outbred, reads
 from jaxmap.genetics.family import Family, tiles
-from jaxmap.grouping.consensus import miscoded
+from jaxmap.grouping.consensus import filtered, miscoded
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.runtime.parallel import in_parallel
 
@@ -95,7 +95,6 @@ def threaded(
         fits = log_predictive(likelihoods[row, None], belief[None])[0] + prior[row]
         coding[row] = fits.argmax()
         total += float(fits[coding[row]])
-        belief = belief * likelihoods[row, outbred.CLASSES[coding[row]]]
-        belief = step @ (belief / belief.sum(0))
+        belief = step @ filtered(belief, likelihoods[row, outbred.CLASSES[coding[row]]])[0]
     lead = mothers_lead(family, markers, coding)
     return DraftGroup(markers, coding if lead >= 0 else outbred.EXCHANGED[coding], position), total + max(-lead, 0)
