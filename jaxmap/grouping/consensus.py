@@ -44,6 +44,12 @@ def binned_logs(family: Family, sketch: DraftGroup, bins: Consensus) -> np.ndarr
     return (member @ np.log(likelihoods(family, sketch))).astype(float)
 
 
+def bin_scores(family: Family, group: DraftGroup, along: Consensus) -> np.ndarray:
+    """(markers, bins): the expected log-likelihood of each marker's calls in each bin."""
+    bins = along.states.swapaxes(0, 1).reshape(len(along.position), -1)
+    return np.log(likelihoods(family, group)).swapaxes(0, 1).reshape(len(group.markers), -1) @ bins.T
+
+
 def filtered(belief: np.ndarray, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (states, individuals) belief given these likelihoods, and the probability of the calls."""
     joint = belief * calls

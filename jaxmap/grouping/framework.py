@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxmap.genetics.family import Family, tiles
 from jaxmap.genetics.linkage import decay, links, standardised
-from jaxmap.grouping.consensus import Consensus, consensus, from_the_others, likelihoods
+from jaxmap.grouping.consensus import Consensus, bin_scores, consensus, from_the_others, likelihoods
 from jaxmap.grouping.draft import DraftGroup
 
 _LOOSE = 0.35  # in units of `Cross.decay`: 17 cM for one meiosis, or 15% miscoding
@@ -115,9 +115,7 @@ def _sound(family: Family, group: DraftGroup, rows: np.ndarray) -> np.ndarray:
 
 
 def _likeliest_places(family: Family, group: DraftGroup, along: Consensus) -> np.ndarray:
-    bins = along.states.swapaxes(0, 1).reshape(len(along.position), -1)
-    logs = np.log(likelihoods(family, group)).swapaxes(0, 1).reshape(len(group.markers), -1)
-    return along.position[(logs @ bins.T).argmax(1)]
+    return along.position[bin_scores(family, group, along).argmax(1)]
 
 
 def framework_first(family: Family, group: DraftGroup) -> tuple[DraftGroup, int]:

@@ -8,7 +8,7 @@ from jaxmap.genetics import outbred
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import Scores, chi_square, paired, threshold
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
-from jaxmap.grouping.consensus import Consensus, consensus, from_the_others, likelihoods
+from jaxmap.grouping.consensus import Consensus, bin_scores, consensus, from_the_others
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.outbred import phasing, views
 from jaxmap.grouping.outbred.frames import ENOUGH
@@ -46,15 +46,13 @@ def _refined(family: Family, sketch: DraftGroup, along: Consensus, counted: int)
     fraction = np.minimum((along.pairs * _CROSSOVERS).sum((1, 2)) / 2, 0.45)
     place = np.r_[0, family.cross.decay(fraction).cumsum()]
     coding, position = sketch.coding.copy(), sketch.position.copy()
-    bins = along.states.swapaxes(0, 1).reshape(len(along.position), -1)
     lots = np.random.default_rng(0).random(len(family.kinds))[family.twins]
     for rows in phasing.small_tiles(family, np.arange(len(coding))):
         markers = sketch.markers[rows]
         states = from_the_others(family, sketch, along, rows, counted).swapaxes(0, 1)
         fits = phasing.log_predictive(phasing.class_likelihoods(family, markers), states)
-        coding[rows] = np.where(phasing.SEGREGATING, fits + phasing.log_prior(family, markers), -np.inf).argmax(1)
-        logs = np.log(likelihoods(family, DraftGroup(markers, coding[rows], position[rows])))
-        scores = logs.swapaxes(0, 1).reshape(len(rows), -1) @ bins.T
+        coding[rows] = (fits + family.allele_prior(markers)).argmax(1)
+        scores = bin_scores(family, DraftGroup(markers, coding[rows], position[rows]), along)
         # A draw and not the best bin, so that the markers of a parent without crossovers do not pile up.
         running = np.exp(scores - scores.max(1, keepdims=True)).cumsum(1)
         chosen = (running < lots[markers, None] * running[:, -1:]).sum(1)
@@ -88,7 +86,7 @@ def _half_linked(family: Family, sketch: DraftGroup) -> np.ndarray:
     for rows in phasing.small_tiles(family, np.flatnonzero(both)):
         states = along.states[:, along.nearest(sketch.position[rows])].swapaxes(0, 1)
         calls = phasing.class_likelihoods(family, sketch.markers[rows])
-        prior = phasing.log_prior(family, sketch.markers[rows])
+        prior = family.allele_prior(sketch.markers[rows])
         whole, *halves = ((phasing.log_predictive(calls, blur @ states) + prior).max(1) for blur in blurs)
         result[rows] = np.maximum(*halves) > whole + _HALF_LINKED
     return result

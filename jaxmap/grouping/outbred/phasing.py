@@ -18,17 +18,11 @@ _ROUGH_SHARES = np.array(
 _ROUGH_PRIOR = np.log([0.8, 0.09, 0.09, 0.01, 0.01])
 _LEAST_STEP = 0.004  # added to each distance, since rough positions may tie
 _PAIRINGS = np.eye(4, dtype=np.float32)[outbred.CLASSES].reshape(len(outbred.CLASSES), 16)  # (codings, state × class)
-SEGREGATING = np.ptp(outbred.CLASSES, axis=1) > 0
 
 
 def small_tiles(family: Family, markers: np.ndarray) -> list[np.ndarray]:
     """For work that keeps a number for each coding of each call."""
     return list(tiles(markers, 8 * len(family.individuals)))
-
-
-def log_prior(family: Family, markers: np.ndarray) -> np.ndarray:
-    """(markers, codings), from the stated type or from the parents' calls."""
-    return family.allele_prior(markers)
 
 
 def class_likelihoods(family: Family, markers: np.ndarray) -> np.ndarray:
@@ -47,7 +41,7 @@ def unlinked_fits(family: Family, markers: np.ndarray) -> np.ndarray:
     """(markers, codings) log posteriors from each marker's own calls, which tell its type but not its phase."""
     frequencies, pattern = np.unique(_PAIRINGS.reshape(-1, 4, 4).mean(1), axis=0, return_inverse=True)
     fits = np.log(frequencies @ class_likelihoods(family, markers)).sum(-1)
-    return fits[:, pattern] + log_prior(family, markers)
+    return fits[:, pattern] + family.allele_prior(markers)
 
 
 def with_collapsed_sites(family: Family) -> Family:
@@ -72,7 +66,7 @@ def with_collapsed_sites(family: Family) -> Family:
 
 def mothers_lead(family: Family, markers: np.ndarray, coding: np.ndarray) -> float:
     """The log odds that these codings have mother and father the right way round."""
-    prior, rows = log_prior(family, markers), np.arange(len(markers))
+    prior, rows = family.allele_prior(markers), np.arange(len(markers))
     return float((prior[rows, coding] - prior[rows, outbred.EXCHANGED[coding]]).sum())
 
 
@@ -84,7 +78,7 @@ def threaded(
     `paces` turn the distances into those of each parent.
     """
     likelihoods = class_likelihoods(family, markers)
-    prior = np.where(SEGREGATING, log_prior(family, markers), -np.inf)
+    prior = family.allele_prior(markers)
     coding, total = np.zeros(len(markers), int), 0.0
     belief = np.full((4, len(family.individuals)), 0.25, np.float32)
     order = np.argsort(position, kind="stable")
