@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.errors import InputError
-from jaxmap.formats import likeness, limits, orientation, text
+from jaxmap.formats import likeness, limits, lookalikes, orientation, text
 from jaxmap.formats.cells import CellCollector, evenly_spread, row_blocks
 from jaxmap.formats.codes import Decoder, likeness_of
 from jaxmap.formats.evidence import calls_from_likelihoods, capped_reads, likelihoods_from_reads
@@ -114,6 +114,9 @@ def _from_calls(M: Genotypes | pd.DataFrame | np.ndarray, options: ReadOptions) 
     if options.layout is None:
         signs = orientation.Signs(corner, markers.tolist(), individuals.tolist(), likeness_of(cells, options))
         notes = orientation.check_array(signs, source)
+    if source == _FRAME and cells.are_numbers:
+        for names, what in ((markers, "markers"), (individuals, "individuals")):
+            notes += lookalikes.doubt_names(names.tolist(), what, "drop them", options.parent_names)
     blank = Genotypes(np.zeros((0, 0), np.int8), markers, individuals, options.cross, source=source)
     genotypes = Decoder(cells, options, place, in_python=True).genotypes(blank)
     return replace(genotypes, notes=(*genotypes.notes, *notes))

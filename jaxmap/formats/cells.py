@@ -60,6 +60,12 @@ class Cells:
     fractions: np.ndarray | None
     """float32 (rows, columns): the value wherever the code is `FRACTION`."""
 
+    @property
+    def are_numbers(self) -> bool:
+        """Whether most cells are, leaving aside the empty ones."""
+        filled = self.counts[[bool(code) for code in self.codes]].sum()
+        return bool(2 * self.counts[[number(code) is not None for code in self.codes]].sum() > filled)
+
     def through(self, table: Sequence[float] | np.ndarray, dtype: type = np.int8) -> np.ndarray:
         """Each cell's entry in a table that has one for each code."""
         entries: np.ndarray = np.asarray(table, dtype)

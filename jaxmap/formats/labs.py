@@ -121,7 +121,9 @@ def _margins(lab: Lab, rows: Rows, index: int, names: int, options: ReadOptions)
             text.setdefault(place, header[place])
         elif role_of(label) == "annotation" or above[place : place + 1] == ["*"]:
             text.setdefault(place, UNUSED)
-        elif re.fullmatch(lab.facts, label) and ("*" not in above or not "".join(above[place : place + 1])):
+        elif (re.fullmatch(lab.facts, label) or role_of(label) == "fact") and (
+            "*" not in above or not "".join(above[place : place + 1])
+        ):
             text.setdefault(place, UNUSED)  # unless DArT's rows above the header describe it as a sample
     text |= {place: label for place, label in enumerate(header) if label in options.phenotype_columns}
     rest = [place for place in range(len(header)) if place != names and place not in text]

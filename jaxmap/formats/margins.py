@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from jaxmap.errors import InputError
+from jaxmap.formats import lookalikes
 from jaxmap.formats.cells import is_size, number, plain_code
 from jaxmap.formats.codes import initials, kind_of
 from jaxmap.formats.options import ReadOptions
@@ -29,6 +30,7 @@ _WORDS = {
     "position": "pos|position",
     "annotation": "alleles?[12ab]?|ref|alt|counted|strand|segregation|phase|classification",
     "phenotype": "sex|gender|pgm",
+    "fact": lookalikes.WORDS,
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _WORDS.items()))
 NAME_ROLES = ("id", "individual", "marker")
@@ -261,12 +263,21 @@ class _Finder:
         if has_header and "" in header:
             text |= {place for place, label in enumerate(header) if not label and not _column(body, place)}
         for inwards in (range(len(header)), range(len(header) - 1, 0, -1)):
+            passed: list[int] = []
             for place in inwards:
-                if not (place in text or self.is_text_column(header[place], _column(body, place), place, has_header)):
+                if place in text or self.is_text_column(header[place], _column(body, place), place, has_header):
+                    if header[place] or not passed:  # an empty column may as well part the parents from the rest
+                        text.update(passed, [place])
+                        passed.clear()
+                elif self.may_be_fact(header, place):
+                    passed.append(place)  # it is one if text lies between it and the calls
+                else:
                     break
-                text.add(place)
         # With no known code at all, decoding will say so, with the place.
         return text if len(text) < len(header) else set(range(max(lead, 1)))
+
+    def may_be_fact(self, header: list[str], place: int) -> bool:
+        return self.call_kind == "number" and place in lookalikes.odd_names(header, self.options.parent_names)
 
     def leading_blanks(self, header: list[str], body: list[list[str]]) -> int:
         """The number of phenotypes, if the first row gives chromosomes as R/qtl or TASSEL write them."""

@@ -33,6 +33,10 @@ class ReadOptions:
     phenotype_file: Path | None = None
     """A table of phenotypes, joined by individual."""
 
+    @property
+    def parent_names(self) -> set[str]:
+        return {name for samples in self.parents or () for name in samples}
+
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise InputError(f"Unknown layout {self.layout!r}. Give {' or '.join(LAYOUTS)}.")

@@ -71,11 +71,15 @@ def scan(rows: Rows, margins: Margins, options: ReadOptions, only_calls: bool = 
     block: list[str] = []
     first: list[str] = []
 
+    def ends_in_trait() -> bool:
+        name = down.names[-1] if down.names else ""
+        return _is_trait(block[-1], first[0], rows.separator) or _is_lookalike(name, block[-1], rows)
+
     def flush() -> None:
         """Rows of traits follow the calls, so only a block's last rows are held against the table's first."""
         first[:] = first or block[:1]
         traits = []
-        while block and not only_calls and _is_trait(block[-1], first[0], rows.separator):
+        while block and not only_calls and ends_in_trait():
             label = " ".join(filter(None, [column.pop() for column in texts.values()]))
             values = [cell.strip() for cell in block.pop().split(rows.separator)]
             traits.append((label or f"row {down.places[-1]}", values))
@@ -216,9 +220,14 @@ def _split_front(line: str, separator: str, count: int, calls: int) -> list[str]
     return parts
 
 
+def _is_lookalike(name: str, cells: str, rows: Rows) -> bool:
+    """Whether it is a row of numbers under a heading such as "Plate"."""
+    return role_of(name) == "fact" and "number" in map(kind_of, cells.split(rows.separator, 50)[:50])
+
+
 def _is_fact(name: str, cells: str, rows: Rows, options: ReadOptions) -> bool:
     """A row headed "chr" or "sex" holds no calls, unless it plainly does."""
     if not is_text_row(name, options) and role_of(name) != "phenotype":
-        return False
+        return _is_lookalike(name, cells, rows)
     some = cells.split(rows.separator, 50)[:50]
     return are_sexes(some) or not set(map(kind_of, some)) <= {"letter", "missing"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxmap.formats import dart, facts, labs, limits, long, orientation, paired, pedigree, text
+from jaxmap.formats import dart, facts, labs, limits, long, lookalikes, orientation, paired, pedigree, text
 from jaxmap.formats.cells import Cells
 from jaxmap.formats.codes import Decoder, likeness_of, mostly_unknown
 from jaxmap.formats.evidence import calls_from_likelihoods, likelihoods_from_reads
@@ -72,6 +72,9 @@ def _grid(
     upright, doubts = _markers_in_columns(cells, down, across, margins, lab, rows, options)
     individuals, markers = (down, across) if upright else (across, down)
     notes += [f"Read it as {lab.name} writes it."] if lab else _notes(individuals, markers, margins, options)
+    if cells.are_numbers:
+        for side, what in ((markers, "markers"), (individuals, "individuals")):
+            notes += lookalikes.doubt_names(side.labels, what, "give them to --phenotype-columns", options.parent_names)
     return cells if upright else cells.transposed(), individuals, markers, doubts + notes
 
 
@@ -111,7 +114,7 @@ def _markers_in_columns(
         return False, []
     if options.layout is not None:
         return options.layout == IN_COLUMNS, []
-    parents = {name for samples in options.parents or () for name in samples}
+    parents = options.parent_names
 
     def has_positions(side: Side) -> bool:
         return any(
