@@ -30,7 +30,7 @@ _HOMES = {
     "inspect": "api.inspection.checks",
     "curate": "api.curate",
     "place": "api.place",
-    "compare": "results.assembly.comparison",
+    "compare": "api.compare",
     "plot": "report.figures.paper",
     "export": "formats.exports",
     "write": "formats.exports",

@@ -87,6 +87,21 @@ def awkward_fit(awkward_population, awkward):
 
 
 @pytest.fixture(scope="session")
+def unsettled_fit(awkward_fit):
+    """The second chain of its first group has the ninth to twelfth markers the other way round."""
+    from jaxmap.api.editing import with_groups
+
+    first, *others = awkward_fit.groups
+    posterior, order = first.posterior, np.argsort(first.positions.cm)
+    turned, half = np.arange(len(order)), len(posterior.draws) // 2
+    turned[order[8:12]] = order[11:7:-1]
+    draws = [*posterior.draws[:half], *(draw._replace(locus=draw.locus[turned]) for draw in posterior.draws[half:])]
+    diagnostics = posterior.diagnostics | {"order_r_hat": 1.41, "converged": False}
+    unsettled = first._replace(posterior=replace(posterior, draws=draws, diagnostics=diagnostics))
+    return with_groups(awkward_fit, [unsettled, *others])
+
+
+@pytest.fixture(scope="session")
 def outbred_fit():
     return jaxmap.fit(jaxmap.simulate("cp", 150, positions=[PLACES] * 2, female_to_male=3, seed=1).genotypes, 0)
 

@@ -73,7 +73,7 @@ def tabulated(
     settings: dict[str, Any],
 ) -> Fit:
     """These groups with their tables and summary."""
-    markers = map_table(family, groups, marker_notes, bool(settings.get("fixed_order")))
+    markers = map_table(family, groups, marker_notes, settings)
     individuals = individuals_table(family, groups, individual_notes)
     totals, further = (
         summary(family, groups, markers, individual_notes, settings),

@@ -9,7 +9,7 @@ from pathlib import Path
 import jaxmap
 from jaxmap.formats.exports import FORMATS, Written, export, usual_name
 
-_BUILT = ("map.csv", "individuals.csv", "orders.csv", "*.json", "*.html", "*.npz")
+_BUILT = ("map.csv", "individuals.csv", "orders.csv", "groups.csv", "methods.txt", "*.json", "*.html", "*.npz")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

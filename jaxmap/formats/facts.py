@@ -20,7 +20,7 @@ from jaxmap.formats.scan import Side
 from jaxmap.genetics.genotypes import Genotypes
 from jaxmap.runtime.spreadsheet import unguarded
 
-_LONGEST_MAP_CM = 5_000
+LONGEST_MAP_CM = 5_000
 _MATING = re.compile(r"<?([a-d]{2}|--)[/x]([a-d]{2}|--)>?", re.I)
 
 
@@ -83,7 +83,7 @@ def _positions(markers: Side, source: str) -> pd.DataFrame | None:
                         "number. Write it with no unit or thousands separator, or leave it empty."
                     )
             if role == "position":
-                role = "bp" if (values > _LONGEST_MAP_CM).any() else "cM"
+                role = "bp" if (values > LONGEST_MAP_CM).any() else "cM"
             columns["cM" if role == "cM" else "bp"] = np.rint(values * 1e6) if role == "Mb" else values
     names = markers.labels
     if set(columns) == {"chrom"} and all(re.fullmatch(r"S\w+_\d{1,15}", name, re.ASCII) for name in names):

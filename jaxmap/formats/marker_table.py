@@ -19,7 +19,7 @@ from jaxmap.genetics.genotypes import Genotypes
 from jaxmap.runtime.spreadsheet import unguarded
 
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_ABSENT = ("", "-", ".", "NA", "N/A", "NaN", "nan")
+_ABSENT = ("", "-", ".", "NA", "N/A", "n/a", "NaN", "nan")
 NOWHERE = re.compile(r"(chr)?_?(un|unk|unknown|unplaced|unmapped)", re.IGNORECASE)
 
 
@@ -55,6 +55,11 @@ def marker_table(genotypes: Genotypes, given: Table | bool) -> MarkerTable:
     """True stands for the positions that the genotypes' own file gave."""
     if given is True:
         return MarkerTable(known_positions(genotypes).assign(row=np.arange(len(genotypes.markers))), genotypes.source)
+    return lined_up(whole_table(given), genotypes)
+
+
+def whole_table(given: Table | bool) -> MarkerTable:
+    """With a row for each of its own markers, under their names."""
     if isinstance(given, pd.DataFrame):
         source, table = "the table of markers", _from_frame(given)
     elif isinstance(given, str | os.PathLike):
@@ -70,7 +75,12 @@ def marker_table(genotypes: Genotypes, given: Table | bool) -> MarkerTable:
         megabases = columns.pop("Mb")
         columns["bp"] = columns.get("bp", (megabases * 1e6).round())
     columns = columns.reindex(table.index).assign(row=np.arange(len(table))).set_axis(pd.Index(names, dtype=object))
-    columns = columns.reindex(pd.Index(genotypes.markers, dtype=object)).reset_index(drop=True)
+    return MarkerTable(columns, source)
+
+
+def lined_up(table: MarkerTable, genotypes: Genotypes) -> MarkerTable:
+    names, source = table.columns.index, table.source
+    columns = table.columns.reindex(pd.Index(genotypes.markers, dtype=object)).reset_index(drop=True)
     matched = int(columns["row"].notna().sum())
     if not matched:
         raise InputError(

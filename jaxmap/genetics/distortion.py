@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.special import chdtrc
@@ -14,9 +14,13 @@ from jaxmap.genetics.outbred import TYPES
 _DEEP = 8  # reads, with which a call misses under 1% of the heterozygotes
 
 
+def _counts(calls: np.ndarray, codes: Iterable[int]) -> np.ndarray:
+    return np.stack([(calls == code).view(np.uint8).sum(0, np.int32) for code in codes])
+
+
 def _test(calls: np.ndarray, ratios: dict[int, float]) -> np.ndarray:
     """The P value of each column among the calls in `ratios`, or NaN if it has none."""
-    counts = np.stack([np.count_nonzero(calls == call, axis=0) for call in ratios])
+    counts = _counts(calls, ratios)
     expected = np.outer(np.divide(list(ratios.values()), sum(ratios.values())), counts.sum(0))
     statistic = ((counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum(0)
     return np.where(counts.any(0), chdtrc(len(ratios) - 1, statistic), np.nan)
@@ -24,7 +28,7 @@ def _test(calls: np.ndarray, ratios: dict[int, float]) -> np.ndarray:
 
 def _fullest(calls: np.ndarray, readings: Sequence[dict[int, float]]) -> np.ndarray:
     """By the first of the readings that covers about the most calls."""
-    covered = np.stack([np.isin(calls, list(ratios)).sum(0) for ratios in readings])
+    covered = np.stack([_counts(calls, ratios).sum(0) for ratios in readings])
     return np.choose((covered >= 0.92 * covered.max(0)).argmax(0), [_test(calls, ratios) for ratios in readings])
 
 
@@ -36,7 +40,7 @@ def _inbred(family: Family, calls: np.ndarray) -> np.ndarray:
     dominant = [{AA: ratios[AA], NOT_AA: 1 - ratios[AA]}, {BB: ratios[BB], NOT_BB: 1 - ratios[BB]}]
     if family.is_soft or not cross.has_many_heterozygotes:  # a shortage of heterozygotes is then no distortion
         del ratios[AB]
-    is_dominant = np.isin(calls, (NOT_AA, NOT_BB)).sum(0) > np.count_nonzero(calls, axis=0) / 4
+    is_dominant = _counts(calls, (NOT_AA, NOT_BB)).sum(0) > np.count_nonzero(calls, axis=0) / 4
     return np.where(is_dominant, _fullest(calls, dominant), _test(calls, ratios))
 
 

@@ -84,7 +84,10 @@ class Family:
         return replace(self, alleles=x_alleles(self.genotypes, self.alleles))
 
     def with_errors(self, **learned: object) -> Family:
-        return replace(self, errors=replace(self.errors, **learned))  # type: ignore[arg-type]
+        changed = replace(self, errors=replace(self.errors, **learned))  # type: ignore[arg-type]
+        # These do not depend on the errors, and take a pass over all the markers.
+        vars(changed).update({name: vars(self)[name] for name in ("kinds", "on_x") if name in vars(self)})
+        return changed
 
     @property
     def knots(self) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmap.report.figures.chart import Cells, Chart, Marks, Panel
+from jaxmap.report.figures.chart import Cells, Chart, Marks, Panel, Track
 
 _FIRST_CODE = ord("#")  # a cell is one character
 
@@ -40,14 +40,18 @@ def _cells(cells: Cells) -> dict[str, Any]:
     return cells._asdict() | {"codes": codes, "ramps": [ramp._asdict() for ramp in cells.ramps]}
 
 
+def _track(track: Track) -> dict[str, Any]:
+    return track._asdict() | {name: _numbers(np.asarray(getattr(track, name), float)) for name in ("cm", "x", "y")}
+
+
 def _panel(panel: Panel) -> dict[str, Any]:
     cells = panel.cells and _cells(panel.cells)
-    marks = list(map(_marks, panel.marks))
-    return panel._asdict() | {"x": panel.x._asdict(), "y": panel.y._asdict(), "marks": marks, "cells": cells}
+    drawn = {"marks": list(map(_marks, panel.marks)), "cells": cells, "tracks": list(map(_track, panel.tracks))}
+    return panel._asdict() | {"x": panel.x._asdict(), "y": panel.y._asdict()} | drawn
 
 
-def plain_chart(chart: Chart) -> dict[str, Any]:
-    return chart._asdict() | {"panels": list(map(_panel, chart.panels))}
+def plain_chart(kind: str, chart: Chart) -> dict[str, Any]:
+    return chart._asdict() | {"kind": kind, "panels": list(map(_panel, chart.panels))}
 
 
 def _planes(*columns: np.ndarray) -> str:

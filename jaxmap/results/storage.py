@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import cross_named
@@ -28,6 +29,7 @@ from jaxmap.inference.positions import Positions
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.results import archive, format_1
 from jaxmap.results.estimate import Estimate, MappedGroup
+from jaxmap.results.tables import with_gaps_and_distortion
 
 FILE = "fit.npz"
 FORMAT = 2
@@ -153,9 +155,14 @@ def _fields(saved: Document) -> dict[str, Any]:
         saved["marker_notes"],
         saved["individual_notes"],
     )
+    table, groups = saved["map"], [_load_group(group, families[0]) for group in saved["groups"]]
+    if "gap" not in table:  # saved before the map had these columns
+        columns = pd.Index(families[0].genotypes.markers).get_indexer(table["marker"])
+        table = with_gaps_and_distortion(table, columns, families[0], groups, saved["summary"]["map_function"])
     return _record(dict, saved, _FIT) | {
+        "map": table,
         "families": families,
-        "groups": [_load_group(group, families[0]) for group in saved["groups"]],
+        "groups": groups,
         "marker_notes": np.array([MarkerNote[name] for name in markers["names"]], np.int8)[markers["of_marker"]],
         "individual_notes": dict(zip(individuals["rows"], map(_load_note, individuals["notes"]), strict=True)),
     }

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jaxmap.genetics.crosses import MAP_FUNCTIONS
+from jaxmap.genetics.distortion import distortion
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.genotypes import AB
 from jaxmap.genetics.notes import Note, marker_words
 from jaxmap.results.clumps import clumps
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.results.gaps import gaps_before_bins
 from jaxmap.results.measures import crossovers, miscoding_rates, some_miscalls
+from jaxmap.runtime.parallel import in_parallel
 
 
 def _placed(groups: Sequence[MappedGroup]) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +49,42 @@ def _map_order(names: np.ndarray, bins: np.ndarray, groups: Sequence[MappedGroup
     return by_name[np.lexsort((given[by_name], bins[by_name]))]
 
 
-def map_table(family: Family, groups: Sequence[MappedGroup], notes: np.ndarray, fixed_order: bool) -> pd.DataFrame:
+def placed_rows(groups: Sequence[MappedGroup]) -> list[slice]:
+    """Those of each group, in the table of the map."""
+    ends = np.cumsum([0, *(len(group.posterior.markers) for group in groups)]).tolist()
+    return [slice(*pair) for pair in pairwise(ends)]
+
+
+def _three_digits(values: np.ndarray) -> np.ndarray:
+    distinct, which = np.unique(values, return_inverse=True)
+    return np.array([float(f"{value:.3g}") for value in distinct.tolist()])[which]
+
+
+def with_gaps_and_distortion(
+    table: pd.DataFrame, columns: np.ndarray, family: Family, groups: Sequence[MappedGroup], map_function: str
+) -> pd.DataFrame:
+    """`columns` are the genotypes' own for each row of the map."""
+
+    def measure(group: MappedGroup) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        markers = np.sort(group.posterior.markers)  # which is the quickest order to gather
+        own = family.at(markers)
+        return markers, distortion(own, markers), gaps_before_bins(group, family, MAP_FUNCTIONS[map_function])
+
+    p, gaps = np.full(len(table), np.nan), np.full((3, len(table)), np.nan)
+    for group, rows, (markers, tested, by_bin) in zip(
+        groups, placed_rows(groups), in_parallel(measure, groups), strict=True
+    ):
+        p[rows] = tested[np.searchsorted(markers, columns[rows])]
+        sizes = np.unique(group.positions.bin, return_counts=True)[1]
+        gaps[0, rows] = 0  # within a bin, whose markers are in no order
+        gaps[:, rows.start + sizes.cumsum() - sizes] = by_bin
+    gap, low, high = gaps.round(3)
+    return table.assign(gap=gap, gap_low=low, gap_high=high, distortion_p=_three_digits(p))
+
+
+def map_table(
+    family: Family, groups: Sequence[MappedGroup], notes: np.ndarray, settings: dict[str, Any]
+) -> pd.DataFrame:
     """One row for every marker of the source."""
     genotypes = family.genotypes
     names = np.r_[genotypes.markers, np.array(list(genotypes.dropped), object)]
@@ -74,7 +115,9 @@ def map_table(family: Family, groups: Sequence[MappedGroup], notes: np.ndarray, 
     if genotypes.positions is not None:
         table = table.join(genotypes.positions.filter(["contig", "bp"]).convert_dtypes())
     table = table.join(_by_parent(family, groups)).assign(clump=pd.array(clumps(family, groups, len(names)), "Int64"))
-    return table.iloc[_map_order(names, bins, groups, fixed_order)].reset_index(drop=True)
+    order = _map_order(names, bins, groups, bool(settings.get("fixed_order")))
+    table = table.iloc[order].reset_index(drop=True)
+    return with_gaps_and_distortion(table, order, family, groups, settings["map_function"])
 
 
 def haplotype_tables(family: Family, groups: Sequence[MappedGroup], table: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from jaxmap.results.doubts import Doubt, Place
 from jaxmap.runtime.wording import listed, plural, tally
 
-_LISTED = 30  # groups in a table
+LISTED = 30  # groups in a table
 _DECISIVE = 0.5  # log10 of a Bayes factor
 _FRAGMENT = 0.1  # of the typical group's markers
 _FEW = 30  # individuals
@@ -17,12 +17,12 @@ _LONG = 400  # cM
 
 
 class Verdict(NamedTuple):
-    """Sentences."""
-
+    judgement: str
+    """Whether the map can be used."""
     mapped: list[str]
     left_out: list[str]
     notes: list[str]
-    doubts: list[str]
+    doubts: list[Doubt]
 
 
 def _bayes_factor(log10: float) -> str:
@@ -60,58 +60,66 @@ def _mapped(summary: dict[str, Any]) -> list[str]:
         lines.append(_bayes_factor(summary["log10_bayes_factor"]))
     if summary["flipped"]:
         lines.append(f"Repaired the phase of {plural(summary['flipped'], 'marker')}.")
+    if "assembly" in summary:
+        lines.append(describe_comparison(summary["assembly"]))
     return lines
 
 
-def _remarks(group: dict[str, Any], typical_markers: float) -> Iterator[str]:
-    if group["note"]:
-        yield group["note"]
-    if group["markers"] < _FRAGMENT * typical_markers:
-        yield "far fewer markers than the main groups, so perhaps a piece of a chromosome or an artefact"
-    if group["length"] > _LONG:
-        yield f"over {_LONG} cM, as few chromosomes are; suspect the cross, missed heterozygotes or a false join"
-    if not group["diagnostics"]["converged"]:
-        yield "the chains did not converge, so the intervals may be too narrow"
-
-
-def _doubts(summary: dict[str, Any]) -> list[str]:
+def _of_groups(summary: dict[str, Any]) -> Iterator[Doubt]:
     groups = summary["groups"]
-    if not groups:
-        few = f", as far as only {summary['used']} individuals can show" * (summary["used"] < _FEW)
-        return [f"No two markers are linked{few}. Check that individuals and markers are the right way round."]
-    lines = []
-    if (expected := summary["settings"].get("expected_groups")) not in (None, len(groups)):
-        lines.append(f"The data give {plural(len(groups), 'group')}, not the {expected} expected.")
-    if summary["used"] < _FEW:
-        lines.append(f"Only {summary['used']} individuals: chromosomes may be in pieces, and the map too short.")
-    if summary["placed"] < summary["markers"] / 2:
-        lines.append("Over half of the markers are left out.")
-    if summary["miscoding"] > _NOISY:
-        lines.append(f"Over {_NOISY:.0%} miscoding is unusual. Check the cross, and how the calls were made.")
+    if long := [Place(group["name"], chart="heatmap") for group in groups if group["length"] > _LONG]:
+        advice = "Suspect the cross, missed heterozygotes or a false join."
+        yield Doubt(f"A group is over {_LONG} cM, as few chromosomes are", long, advice, grave=True)
     # The size of the group that the average marker is in, which many tiny groups do not drag down.
     typical = sum(group["markers"] ** 2 for group in groups) / summary["placed"]
-    remarks: dict[str, list[str]] = {}
+    if small := [Place(group["name"]) for group in groups if group["markers"] < _FRAGMENT * typical]:
+        yield Doubt("Far fewer markers than the main groups, so perhaps a piece of a chromosome or an artefact", small)
+    noted: dict[str, list[Place]] = {}
     for group in groups:
-        for remark in _remarks(group, typical):
-            remarks.setdefault(remark, []).append(group["name"])
-    return lines + [
-        f"{'Every group' if len(names) == len(groups) > 2 else listed(names)}: {remark}."
-        for remark, names in remarks.items()
-    ]
+        noted.setdefault(group["note"], []).append(Place(group["name"]))
+    yield from (Doubt(note[0].upper() + note[1:], places) for note, places in noted.items() if note)
 
 
-def judge(summary: dict[str, Any]) -> Verdict:
-    """What was mapped, what was left out and why, and what to doubt."""
+def _doubts(summary: dict[str, Any]) -> Iterator[Doubt]:
+    groups, used = summary["groups"], summary["used"]
+    if not groups:
+        few = f", as far as only {used} individuals can show" * (used < _FEW)
+        advice = "Check that individuals and markers are the right way round."
+        yield Doubt(f"No two markers are linked{few}", advice=advice, grave=True)
+        return
+    if (expected := summary["settings"].get("expected_groups")) not in (None, len(groups)):
+        yield Doubt(f"The data give {plural(len(groups), 'group')}, not the {expected} expected")
+    if used < _FEW:
+        yield Doubt(f"Only {used} individuals: chromosomes may be in pieces, and the map too short", grave=True)
+    if summary["placed"] < summary["markers"] / 2:
+        yield Doubt("Over half of the markers are left out")
+    if summary["miscoding"] > _NOISY:
+        yield Doubt(f"Over {_NOISY:.0%} miscoding is unusual", advice="Check the cross, and how the calls were made.")
+    yield from _of_groups(summary)
+
+
+def _judgement(summary: dict[str, Any], doubts: Sequence[Doubt]) -> str:
+    grave = [doubt for doubt in doubts if doubt.grave]
+    names = {place.group for doubt in grave for place in doubt.places}
+    unsound = [group for group in summary["groups"] if group["name"] in names]
+    if any(not doubt.places for doubt in grave) or 2 * sum(group["markers"] for group in unsound) > summary["placed"]:
+        return "The map is not usable as it stands."
+    if unsound:
+        return f"The map is usable, apart from {listed([group['name'] for group in unsound])}."
+    if doubts:
+        return f"The map is usable, with {plural(len(doubts), 'doubt')} to check."
+    return "The map is usable. Nothing stands out, and the chains of every group agree."
+
+
+def judge(summary: dict[str, Any], found: Sequence[Doubt] = ()) -> Verdict:
+    """What was mapped, what was left out and why, and what to doubt, with what was `found` beyond the summary."""
     kinds = ("Markers", summary["unplaced"]), ("Individuals", summary["unused"])
     left_out = [f"{kind} left out: {tally(counts)}." for kind, counts in kinds if counts]
-    verdict = Verdict(_mapped(summary), left_out, list(summary["notes"]), _doubts(summary))
-    if "assembly" in summary:
-        part = verdict.doubts if summary["assembly"]["conflicts"] else verdict.mapped
-        part.append(describe_comparison(summary["assembly"]))
-    return verdict
+    doubts = sorted([*_doubts(summary), *found], key=lambda doubt: not doubt.grave)
+    return Verdict(_judgement(summary, doubts), _mapped(summary), left_out, list(summary["notes"]), doubts)
 
 
-def _groups_table(summary: dict[str, Any], most: int) -> tuple[list[str], list[list[str]]]:
+def groups_listing(summary: dict[str, Any], most: int) -> tuple[list[str], list[list[str]]]:
     parents = {"mother": "length_female", "father": "length_male"} if "length_female" in summary else {}
     rows = [
         [
@@ -127,7 +135,7 @@ def _groups_table(summary: dict[str, Any], most: int) -> tuple[list[str], list[l
     return ["group", "markers", "bins", "cM", "95% interval", *parents], rows
 
 
-def _unlisted(summary: dict[str, Any], most: int) -> str:
+def unlisted(summary: dict[str, Any], most: int) -> str:
     return f"and {len(summary['groups']) - most:,} more groups" * (len(summary["groups"]) > most)
 
 
@@ -142,43 +150,15 @@ def describe_comparison(summary: dict[str, Any]) -> str:
     return verdict
 
 
-def describe(summary: dict[str, Any], doubts: Sequence[str] = ()) -> str:
-    """The verdict, with further `doubts`, and a table of the groups."""
-    verdict = judge(summary)
-    paragraphs = [[*verdict.mapped, *verdict.left_out, *verdict.notes]]
-    if doubts := [*verdict.doubts, *doubts]:
-        paragraphs.append(["To doubt:", *(f"- {doubt}" for doubt in doubts)])
+def describe(summary: dict[str, Any], found: Sequence[Doubt] = ()) -> str:
+    """The verdict, and a table of the groups."""
+    verdict = judge(summary, found)
+    paragraphs = [[*verdict.mapped, *verdict.left_out, *verdict.notes], [verdict.judgement]]
+    if verdict.doubts:
+        paragraphs[-1] += ["To doubt:", *(f"- {doubt}" for doubt in verdict.doubts)]
     if summary["groups"]:
-        headings, rows = _groups_table(summary, _LISTED)
+        headings, rows = groups_listing(summary, LISTED)
         first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
         table = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (headings, *rows)]
-        paragraphs.append([*table, _unlisted(summary, _LISTED)])
+        paragraphs.append([*table, unlisted(summary, LISTED)])
     return "\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs)
-
-
-def html_table(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
-    def line(tag: str, cells: Iterable[Any]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
-
-    return (
-        f"<table><thead>{line('th', headings)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
-    )
-
-
-def as_html(summary: dict[str, Any], doubts: Sequence[str] = (), most: int = _LISTED) -> str:
-    """The verdict, with further `doubts`, and a table of `most` groups at most. It has no script and no style."""
-    verdict = judge(summary)
-    parts = {
-        "Mapped": verdict.mapped,
-        "Left out": verdict.left_out or ["Nothing."],
-        "To doubt": [*verdict.doubts, *doubts] or ["Nothing stands out, and the chains of every group agree."],
-        "Notes": verdict.notes,
-    }
-    words = "".join(
-        f"<h4>{title}</h4><ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
-        for title, lines in parts.items()
-        if lines
-    )
-    table = html_table(*_groups_table(summary, most)) + _unlisted(summary, most) if summary["groups"] else ""
-    # The classes keep a notebook from reading the dollar signs of a name as a formula.
-    return f'<div class="verdict tex2jax_ignore mathjax_ignore"><div>{words}</div><div>{table}</div></div>'

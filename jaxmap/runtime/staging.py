@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from jaxmap.errors import InputError
 
+_log = logging.getLogger(__name__)
 Files = Collection[str | os.PathLike[str]]
 
 
@@ -22,6 +24,18 @@ def refuse_overwriting(targets: Iterable[Path], protected: Files) -> None:
     for target in targets:
         if is_among(target, protected):
             raise InputError(f"{target} is an input, and would be overwritten. Write the output elsewhere.")
+
+
+def spared(target: Path, opening: str, protected: Files) -> str:
+    """The name to write: the target's, unless a file there is an input or does not open as that output does."""
+    if not target.is_file():
+        return target.name
+    with target.open("rb") as file:
+        if file.read(len(opening)) == opening.encode() and not is_among(target, protected):
+            return target.name
+    other = target.with_stem(f"{target.stem}.jaxmap")
+    _log.warning("%s is your own file, so it stays. See %s for jaxmap's.", target, other.name)
+    return spared(other, opening, protected)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def test_dropped_markers_and_individuals_can_come_back(anchored_fit):
 def test_joining_unlinked_groups_says_so(anchored_fit):
     result = jaxmap.curate(anchored_fit, join=[["chr3", "chr1"]])
     assert [len(group.posterior.markers) for group in result.groups] == [14, 28]
-    assert "chr3: it spans a gap that shows no linkage" in str(result)
+    assert "a gap that shows no linkage, so the distance and the turn there are guesses: chr3." in str(result)
 
 
 @pytest.mark.parametrize(

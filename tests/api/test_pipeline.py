@@ -47,7 +47,7 @@ def test_miscoding_neither_stretches_nor_scrambles_the_map(fit, population):
 
 def test_the_map_has_every_marker_in_order(fit, population):
     columns = ["marker", "group", "cM", "cM_low", "cM_high", "bin", "error", "flipped", "note", "clump"]
-    assert fit.map.columns.tolist() == columns
+    assert fit.map.columns.tolist() == [*columns, "gap", "gap_low", "gap_high", "distortion_p"]
     assert sorted(fit.map["marker"]) == sorted(population.genotypes.markers)
     assert fit.map["bin"].is_monotonic_increasing
     assert (fit.map.groupby("bin")["cM"].nunique() == 1).all()

@@ -23,7 +23,8 @@ def test_new_markers_land_where_they_belong_and_the_map_stays(dense):
     population, fit = dense
     shuffled = population.genotypes.select(np.random.default_rng(0).permutation(150)[:140])
     result = jaxmap.place(fit, shuffled)
-    old, new = (table.drop(columns="bin").set_index("marker") for table in (fit.map, result.map))
+    of_neighbours = ["bin", "gap", "gap_low", "gap_high"]  # which new markers come between
+    old, new = (table.drop(columns=of_neighbours).set_index("marker") for table in (fit.map, result.map))
     pd.testing.assert_frame_equal(new.loc[old.index], old)
     assert "10 of the map's individuals are not in" in str(result)
 

@@ -38,6 +38,8 @@ def test_build_writes_what_fit_returns(table, tmp_path, capsys):
         "map.csv",
         "individuals.csv",
         "orders.csv",
+        "groups.csv",
+        "methods.txt",
         "summary.json",
         "report.html",
         "fit.npz",

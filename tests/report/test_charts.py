@@ -12,6 +12,7 @@ from jaxmap.genetics.notes import Note, Reason
 from jaxmap.graph.correlation import centred
 from jaxmap.report.figures import calls, chains, linkage, maps, physical, trees
 from jaxmap.report.figures.catalogue import OF_GENOME, OF_GROUP, charted
+from jaxmap.report.figures.chart import Axis, gap_lines, in_order
 from jaxmap.report.figures.colours import RED
 
 
@@ -79,7 +80,7 @@ def test_the_x_is_judged_by_its_one_meiosis():
     fit = jaxmap.fit(genotypes, 0)
     group = charted(fit)[1]
     assert group.name == "X" and all(make(group) for kind, make in OF_GROUP.items() if kind != "physical")
-    assert group.distortion(group.order).min() > 1e-3
+    assert group.table["distortion_p"].min() > 1e-3
     assert fractions(linkage.group_heat_map(group).panels[0]).max() < 0.12
     assert f"The mean is {np.diff(has_b).sum(1).mean():.1f}" in calls.group_crossovers(group).caption
 
@@ -154,3 +155,17 @@ def test_the_graph_alarms_only_for_a_misplaced_stretch(awkward_fit, outbred_fit)
     folded[order] = np.r_[order[:6], order[:5:-1]]
     group = group._replace(positions=type(group.positions)(*(values[..., folded] for values in group.positions)))
     assert alarms(charted(replace(awkward_fit, groups=[group]))[0])
+
+
+def test_a_tick_gives_its_markers_own_position_and_a_gap_is_marked():
+    cm = np.r_[np.linspace(0, 22, 50), np.linspace(85, 110, 30)]
+    axis = in_order(["m"] * 80, cm)
+    assert len(axis.ticks) > 2 and list(map(float, axis.texts)) == pytest.approx(cm[axis.ticks], abs=0.5)
+    assert gap_lines(cm, Axis("", 0, 1)).x.tolist() == [49.5]
+
+
+def test_the_order_panel_shows_where_the_chains_differ(unsettled_fit):
+    chart = chains.convergence(charted(unsettled_fit)[0])
+    assert "did not converge. Missed: R-hat of the order 1.410, limit 1.1. Met: R-hat of the length" in chart.caption
+    _, one, other = chart.panels[2].marks
+    assert np.flatnonzero(abs(one.y - other.y) > 5)[[0, -1]].tolist() == [8, 11]

@@ -31,8 +31,11 @@ def ignored(fit):
 def test_a_fit_of_the_first_release_opens_whole_and_is_saved_again(released, tmp_path):
     folder, fit = released
     fit.save(tmp_path)
-    for file in ("map.csv", "individuals.csv"):
-        assert (tmp_path / file).read_text() == (folder / file).read_text()
+    assert (tmp_path / "individuals.csv").read_text() == (folder / "individuals.csv").read_text()
+    lines = [line.rsplit(",", 4) for line in (tmp_path / "map.csv").read_text().splitlines()]
+    assert [line[0] for line in lines] == (folder / "map.csv").read_text().splitlines()
+    assert lines[0][1:] == ["gap", "gap_low", "gap_high", "distortion_p"]
+    assert pd.read_csv(tmp_path / "groups.csv")["markers"].sum() == fit.summary["placed"]
     assert fit.summary == json.loads((folder / "summary.json").read_text())
     assert fit.genotypes.pedigree is None
     assert fit.imputed().calls.shape == (fit.summary["used"], fit.summary["placed"])

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from jaxmap.api.editing import with_groups
@@ -14,4 +16,4 @@ def test_a_map_much_shorter_than_its_draws_says_so(awkward_fit):
     (entry,) = bunched.summary["groups"]
     assert entry["length_low"] == entry["length"]
     assert float(entry["note"].split()[-2]) == pytest.approx(group.length, rel=0.05)
-    assert "LG1: its order is so uncertain" in repr(bunched)
+    assert re.search(r"Its order is so uncertain.*: LG1\.", repr(bunched))

@@ -1,7 +1,15 @@
+import re
 from copy import deepcopy
+from dataclasses import replace
 from xml.etree import ElementTree
 
-from jaxmap.results.verdict import as_html, describe, judge
+import pandas as pd
+
+from jaxmap.grouping.guide import with_assembly
+from jaxmap.results.assembly.comparison import with_comparison
+from jaxmap.results.doubts import Doubt, Place
+from jaxmap.results.markup import as_html
+from jaxmap.results.verdict import describe, judge
 
 
 def test_the_verdict_says_what_was_left_out(awkward_fit):
@@ -13,13 +21,31 @@ def test_the_verdict_says_what_was_left_out(awkward_fit):
 def test_each_cause_of_doubt_is_named(awkward_fit):
     summary = deepcopy(awkward_fit.summary) | {"miscoding": 0.08}
     summary["settings"]["expected_groups"] = 2
-    for group, markers, converged in zip(summary["groups"], (39, 30, 2), (False, True, True), strict=True):
-        group["markers"], group["diagnostics"]["converged"] = markers, converged
+    for group, markers in zip(summary["groups"], (39, 30, 2), strict=True):
+        group["markers"] = markers
     summary["groups"][1]["length"] = 700
-    expected, noisy, unsettled, long, small = judge(summary).doubts
-    assert "over 400 cM" in long
+    long, expected, noisy, small = map(str, judge(summary).doubts)
+    assert "over 400 cM, as few chromosomes are: <i>$x^$." in long
     assert "not the 2 expected" in expected and "unusual" in noisy
-    assert unsettled.startswith("LG1: the chains did not converge") and small.startswith("LG3: far fewer markers")
+    assert small.startswith("Far fewer markers") and small.endswith(": LG3.")
+
+
+def test_the_judgement_follows_the_gravest_doubt(awkward_fit):
+    def judgement(*groups, grave=True):
+        return judge(awkward_fit.summary, [Doubt("Odd", list(map(Place, groups)), grave=grave)]).judgement
+
+    assert judgement("LG1", grave=False) == "The map is usable, with 1 doubt to check."
+    assert judgement("LG1") == "The map is usable, apart from LG1."
+    assert judgement("LG1", "LG3") == judgement() == "The map is not usable as it stands."
+
+
+def test_every_place_of_a_doubt_is_listed_in_html(awkward_fit):
+    doubt = Doubt("Odd", [Place("LG1", cm, cm + 5.2, detail="<why>") for cm in range(20)], "Look.")
+    assert str(doubt).startswith("Odd: LG1 at 0–5 cM (<why>), ") and str(doubt).endswith(
+        "14 more in report.html. Look."
+    )
+    page = ElementTree.fromstring(as_html(awkward_fit.summary, [doubt], address=lambda place: "#"))
+    assert [link.text for link in page.find(".//li").iter("a")] == list(map(str, doubt.places))
 
 
 def test_both_parents_lengths_are_given(outbred_fit):
@@ -43,15 +69,20 @@ def test_a_small_group_is_doubted_whatever_else_is_said_of_it(awkward_fit):
     summary = deepcopy(awkward_fit.summary)
     summary["groups"][0]["markers"], summary["placed"] = 500, 520
     summary["groups"][2] |= {"markers": 2, "note": "its markers show one parent's meiosis only"}
-    assert any("LG3: far fewer markers" in doubt for doubt in judge(summary).doubts)
+    doubts = judge(summary).doubts
+    assert any("Far fewer markers" in doubt.text and Place("LG3") in doubt.places for doubt in doubts)
 
 
-def test_the_comparison_with_an_assembly_is_printed_once_and_a_conflict_is_a_doubt(awkward_fit):
-    agreeing = {"contigs": 3, "anchored": 3, "oriented": 2, "conflicts": {}, "doubtful": 0}
-    for conflicts, part in (({}, "mapped"), ({"inversion": 1}, "doubts")):
-        summary = awkward_fit.summary | {"assembly": agreeing | {"conflicts": conflicts}}
-        assert getattr(judge(summary), part)[-1].startswith("The map anchors 3 of the 3 contigs")
-        assert describe(summary).count("The map anchors") == as_html(summary).count("The map anchors") == 1
+def test_the_comparison_with_an_assembly_is_printed_once_and_a_conflict_is_a_doubt(awkward_fit, awkward_population):
+    positions = awkward_population.genotypes.positions.assign(marker=awkward_population.genotypes.markers)
+    rows = pd.Index(positions["marker"]).get_indexer(awkward_fit.map["marker"][4:9])
+    positions.loc[rows, "bp"] = positions["bp"][rows[::-1]].to_numpy()
+    family = replace(awkward_fit.family, genotypes=with_assembly(awkward_fit.genotypes, positions))
+    inverted = with_comparison(replace(awkward_fit, families=[family]))
+    for fit in (awkward_fit, inverted):
+        assert repr(fit).count("The map anchors") == fit._repr_html_().count("The map anchors") == 1
+    assert "conflict:" not in repr(awkward_fit)
+    assert re.search(r"- The map and the assembly conflict: LG1 at \d+–\d+ cM \(inversion, ", repr(inverted))
 
 
 def test_counts_of_reasons_read_as_english(awkward_fit):

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxmap.genetics.crosses import cross_named
-from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
-from jaxmap.report.figures.charted import ChartedGroup, labelled, sampled, spaced
+from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, Track, gap_lines, in_order, linear
+from jaxmap.report.figures.charted import CLOSE_UP, ChartedGroup, labelled, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
 from jaxmap.results.calls import genotype_probabilities, miscall_probabilities
-from jaxmap.results.measures import crossovers, miscoding_rates
+from jaxmap.results.estimate import Estimate
+from jaxmap.results.measures import crossovers
 
 _COLUMNS, _ROWS = 200, 200  # of the graphical genotypes
-_MARKERS = 300
-_WORST = 20  # the most miscoded markers or individuals, which every sample holds
+_SHARES = 300  # markers
+_WORST = 20  # the most miscoded or distorted markers or individuals, which every sample holds
 _INDIVIDUALS = 2000
 _BARS = 40
 _GENOTYPES = (("AA", "#3C93C9"), ("AB", "#F3E79B"), ("BB", "#E07B39"))
@@ -54,7 +55,8 @@ def _genotypes_of(group: ChartedGroup, strand: int, rows: np.ndarray, chosen: np
     individuals = family.genotypes.individuals[family.individuals[chosen[order]]].tolist()
     cells = Cells(codes, palette, meanings, individuals, labelled(names, cm), [*range(len(keys)), miscoded])
     side = Axis("Individuals", len(order) - 0.5, -0.5)
-    return Panel(in_order(names, cm), side, title=group.strands[strand], cells=cells)
+    gaps = [gap_lines(cm, side)]
+    return Panel(in_order(names, cm), side, gaps, 0.42, group.strands[strand], cells, group.steps(names, cm))
 
 
 def genotypes(group: ChartedGroup) -> Chart | None:
@@ -70,7 +72,7 @@ def genotypes(group: ChartedGroup) -> Chart | None:
             panels.append(_genotypes_of(group, strand, rows, chosen))
             what = f"markers that show the {parent.lower()}'s meiosis" if parent else "markers"
             caption += f" {sampled(len(rows), len(shown), what)}."
-    panels = [panel._replace(aspect=0.42 * len(panels)) for panel in panels]
+    panels = [panel._replace(aspect=panel.aspect * len(panels)) for panel in panels]
     return Chart("Graphical genotypes", caption, panels, True, len(panels)) if panels else None
 
 
@@ -87,57 +89,65 @@ def _allele_shares(group: ChartedGroup, rows: np.ndarray) -> list[Marks]:
 
 
 def quality(group: ChartedGroup) -> Chart:
-    error = miscoding_rates(group.posterior, group.family)
-    worst = np.argsort(error[group.order], kind="stable")[-_WORST:]
-    rows = group.order[np.union1d(spaced(np.arange(group.size), _MARKERS), worst)]
-    names, cm = group.names(rows), group.positions.cm[rows]
-    axis = linear("", 0, group.length, 12)._replace(along_group=True)
+    even = spaced(group.order, CLOSE_UP)
+    axis, tracks = linear("Position (cM)", 0, group.length, 12), [group.track("x")]
+    bare = axis._replace(label="")
 
-    def dots(label: str, values: np.ndarray, least: float, *more: Marks) -> Panel:
-        marks = Marks("dots", cm, values, size=3.5 if len(rows) > 50 else 6, names=names)
-        return Panel(axis, linear(label, 0, 1.05 * np.nanmax([*values, least]), 4), [marks, *more], 0.11)
+    def dots(label: str, names: list[str], cm: np.ndarray, values: np.ndarray, least: float, *more: Marks) -> Panel:
+        marks = Marks("dots", cm, values, size=3.5 if len(cm) > 50 else 6, names=names)
+        return Panel(bare, linear(label, 0, 1.05 * np.nanmax([*values, least]), 4), [marks, *more], 0.11, tracks=tracks)
+
+    def of_table(values: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+        rows = np.union1d(spaced(np.arange(group.size), CLOSE_UP), np.argsort(-values, kind="stable")[:_WORST])
+        part = group.table.iloc[rows]
+        return part["marker"].tolist(), part["cM"].to_numpy(float), values[rows]
 
     limit = -np.log10(group.significant)
     significant = Marks("strokes", axis.start, limit, axis.end, limit, ORANGE, 1.2, "P = 0.05 over all markers")
-    surprise = -np.log10(np.maximum(group.distortion(rows), 1e-300))
-    shares = _allele_shares(group, rows)
+    surprise = -np.log10(np.maximum(group.table["distortion_p"].to_numpy(float), 1e-300))
+    missing = 100 * (1 - group.family.has_call(group.posterior.markers[even]).mean(1))
+    shares = _allele_shares(group, spaced(group.order, _SHARES))
     panels = [
-        dots("Miscoded (%)", 100 * error[rows], 1),
-        dots("Missing (%)", 100 * (1 - group.family.has_call(group.posterior.markers[rows]).mean(1)), 1),
-        dots("−log10 P", surprise, limit, significant)._replace(title="Segregation distortion"),
-        Panel(axis._replace(label="Position (cM)"), linear("Inherited (%)", 0, 100, 4), shares, 0.11),
+        dots("Miscoded (%)", *of_table(100 * group.table["error"].to_numpy(float)), 1),
+        dots("Missing (%)", group.names(even), group.positions.cm[even], missing, 1),
+        dots("−log10 P", *of_table(surprise), limit, significant)._replace(title="Segregation distortion"),
+        Panel(axis, linear("Inherited (%)", 0, 100, 4), shares, 0.11, tracks=tracks),
     ]
-    with_worst = f", with the {_WORST} most miscoded" if len(rows) < group.size else ""
+    with_worst = f", with the {_WORST} most miscoded and most distorted" if len(even) < group.size else ""
     caption = (
-        f"{sampled(len(rows), group.size)}{with_worst}. P tests "
+        f"{sampled(len(even), group.size)}{with_worst}. P tests "
         "each marker's calls against the ratio of the cross. Distortion over a whole stretch points to selection, and "
         "at a lone marker to its assay."
     )
     return Chart("Miscoding, missing calls and distortion", caption, panels, wide=True)
 
 
-def _histogram(means: np.ndarray) -> Chart:
+def _histogram(means: np.ndarray, fit: Estimate) -> Chart:
     counts = np.round(means).astype(int)
     first, width = counts.min(), int(np.ptp(counts)) // _BARS + 1
     heights = np.bincount((counts - first) // width)
     left = first - 0.5 + width * np.arange(len(heights))
-    bars = Marks("boxes", left + 0.06 * width, 0, left + 0.94 * width, heights)
+    spans = [f"{start + 0.5:.0f}" + f" to {start + width - 0.5:.0f}" * (width > 1) for start in left]
+    names = [f"Crossovers: {span}\nIndividuals: {height}" for span, height in zip(spans, heights, strict=True)]
+    bars = Marks("boxes", left + 0.06 * width, 0, left + 0.94 * width, heights, names=names)
+    most = np.argsort(means)[-_ROWS:]
+    track = Track("", (), means[most], names=fit.genotypes.individuals[fit.family.individuals[most]].tolist())
     x = linear("Crossovers", left[0], left[-1] + width, whole=True)
     y = linear("Individuals", 0, heights.max(), whole=True)._replace(start=0)
     caption = (
         f"The mean is {means.mean():.1f}, with miscoding allowed for. An individual far to the right may be a "
         "mixed or mislabelled sample."
     )
-    return Chart("Crossovers per individual", caption, [Panel(x, y, [bars], 0.4)])
+    return Chart("Crossovers per individual", caption, [Panel(x, y, [bars], 0.4, tracks=[track])])
 
 
 def group_crossovers(group: ChartedGroup) -> Chart:
-    return _histogram(crossovers(group.posterior))
+    return _histogram(crossovers(group.posterior), group.fit)
 
 
 def genome_crossovers(groups: Sequence[ChartedGroup]) -> Chart:
     fit = groups[0].fit
-    return _histogram(fit.individuals["crossovers"].to_numpy(float)[fit.family.individuals])
+    return _histogram(fit.individuals["crossovers"].to_numpy(float)[fit.family.individuals], fit)
 
 
 def individuals(groups: Sequence[ChartedGroup]) -> Chart:

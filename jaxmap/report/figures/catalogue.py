@@ -28,7 +28,8 @@ OF_GROUP: dict[str, Callable[[ChartedGroup], Chart | None]] = {
     "crossovers": calls.group_crossovers,
     "convergence": chains.convergence,
 }
-KINDS = tuple(OF_GROUP | OF_GENOME)
+CLASSIC = "classic"  # the map with marker names, which is for paper alone
+KINDS = (*(OF_GROUP | OF_GENOME), CLASSIC)
 
 
 def charted(fit: Estimate) -> list[ChartedGroup]:

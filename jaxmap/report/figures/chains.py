@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxmap.report.figures.chart import Chart, Marks, Panel, linear
 from jaxmap.report.figures.charted import ChartedGroup, spaced
-from jaxmap.report.figures.colours import SERIES
+from jaxmap.report.figures.colours import PALE, SERIES
+from jaxmap.results import agreement
 from jaxmap.results.measures import lengths
 
 _LENGTHS = 48  # among all chains; each takes a pass over the loci
@@ -17,26 +18,40 @@ _MARKERS = 1000
 _NAMED = 4  # chains, in the legend
 
 
-def _traces(label: str, draws: np.ndarray, values: np.ndarray) -> Panel:
+def _lines(x: np.ndarray, values: np.ndarray) -> list[Marks]:
     named = len(values) <= _NAMED
-    marks = [
-        Marks("line", draws + 1, trace, colour=colour, size=1.2, label=f"Chain {number}" if named else "")
+    return [
+        Marks("line", x, trace, colour=colour, size=1.2, label=f"Chain {number}" if named else "")
         for (number, trace), colour in zip(enumerate(values, 1), cycle(SERIES))
     ]
-    return Panel(
-        linear("Kept draw", 0, draws[-1] + 1, whole=True), linear(label, values.min(), values.max(), 4), marks, 0.33
-    )
 
 
-def _verdict(diagnostics: dict[str, float]) -> str:
-    text = "The chains agree." if diagnostics["converged"] else "The chains did not converge."
-    if "length_r_hat" not in diagnostics:
-        return text
-    return text + (
-        " R-hat is {length_r_hat:.3f} for the length, {miscoding_r_hat:.3f} for miscoding and {order_r_hat:.3f} for "
-        "the order; 1 is perfect. The draws are worth {length_ess:,.0f} independent ones for the length, and "
-        "{miscoding_ess:,.0f} for miscoding."
-    ).format(**diagnostics)
+def _traces(label: str, draws: np.ndarray, values: np.ndarray) -> Panel:
+    x, y = linear("Kept draw", 0, draws[-1] + 1, whole=True), linear(label, values.min(), values.max(), 4)
+    return Panel(x, y, _lines(draws + 1, values), 0.55)
+
+
+def _orders(group: ChartedGroup, stretch: tuple[float, float] | None) -> Panel:
+    chains = agreement.by_chain(group.mapped)
+    shifts = chains.placed - chains.placed.mean(0)
+    reach = max(float(abs(shifts).max()), 1)
+    y = linear("Shift (cM)", -reach, reach, 4)
+    band = [Marks("boxes", stretch[0], y.start, stretch[1], y.end, PALE, label="Differ most")] if stretch else []
+    x, marks = linear("Position (cM)", 0, group.length), [*band, *_lines(chains.cm, shifts)]
+    return Panel(x, y, marks, 0.55, "Order", tracks=[group.track("x")])
+
+
+def _verdict(diagnostics: dict[str, float], stretch: tuple[float, float] | None) -> str:
+    checks = agreement.checks(diagnostics)
+    sentences = ["The chains agree." if diagnostics["converged"] else "The chains did not converge."]
+    for title, missed in (("Missed", True), ("Met", False)):
+        if words := [check.words for check in checks if check.missed == missed]:
+            sentences.append(f"{title}: {'; '.join(words)}.")
+    if stretch:
+        sentences.append("They differ most from {:.1f} to {:.1f} cM.".format(*stretch))
+    elif not diagnostics["converged"]:
+        sentences.append("No one stretch is at fault: they agree on the order and the length.")
+    return " ".join([*sentences, "A shift is how far one chain's orders put a marker from where all of them do."])
 
 
 def convergence(group: ChartedGroup) -> Chart:
@@ -48,4 +63,5 @@ def convergence(group: ChartedGroup) -> Chart:
     explained = family.explained_miscoding(spaced(posterior.markers, _MARKERS)).mean()
     rates = explained + np.array([draw.miscoding for draw in posterior.draws])[starts + many]
     panels = [_traces("Length (cM)", few, cm.reshape(-1, len(few))), _traces("Miscoded (%)", many, 100 * rates)]
-    return Chart("Convergence", _verdict(posterior.diagnostics), panels, True, 2)
+    stretch = agreement.differing(group.mapped)
+    return Chart("Convergence", _verdict(posterior.diagnostics, stretch), [*panels, _orders(group, stretch)], True, 3)

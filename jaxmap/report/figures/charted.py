@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from jaxmap.genetics.distortion import distortion
 from jaxmap.genetics.family import is_telling
 from jaxmap.graph.correlation import centred
 from jaxmap.inference.posterior import GroupPosterior
+from jaxmap.report.figures.chart import Track
+from jaxmap.results import skew
 from jaxmap.results.estimate import Estimate, MappedGroup
+from jaxmap.results.findings import PARENTS
 from jaxmap.results.measures import with_few_draws
+from jaxmap.results.tables import placed_rows
 
-_PARENTS = {"female": "Mother", "male": "Father", "": ""}
+CLOSE_UP = 1000  # markers of a chart of dots, which can be zoomed
 
 
 def spaced(items: np.ndarray, most: int) -> np.ndarray:
@@ -45,12 +49,12 @@ class ChartedGroup:
 
     def __init__(self, fit: Estimate, group: MappedGroup) -> None:
         self.fit, self.family = fit, fit.family.at(group.posterior.markers)
+        self.mapped = group
         self.name, self.posterior, self.positions = group
         self.summary: dict[str, Any] = next(entry for entry in fit.summary["groups"] if entry["name"] == group.name)
         self.size, self.length = len(self.positions.cm), group.length
-        self.significant = 0.05 / fit.summary["markers"]
-        """The P value of distortion that has a chance of 5% among all markers."""
-        self.strands = [_PARENTS[name] for name in self.family.cross.maps]
+        self.significant = skew.significant(fit.summary)
+        self.strands = [PARENTS[name].capitalize() for name in self.family.cross.maps]
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -64,9 +68,21 @@ class ChartedGroup:
         """With these rows and a few draws."""
         return with_few_draws(self.posterior).only(rows)
 
-    def distortion(self, rows: np.ndarray) -> np.ndarray:
-        """P values."""
-        return distortion(self.family, self.posterior.markers[rows])
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Its part of the map's table, whose order within a bin is not that of `order`."""
+        number = [group.name for group in self.fit.groups].index(self.name)
+        return self.fit.map.iloc[placed_rows(self.fit.groups)[number]]
+
+    def track(self, axis: str) -> Track:
+        """For the x or y axis of a panel, which holds its cM."""
+        ends = [0, self.length]
+        return Track(self.name, ends, x=ends) if axis == "x" else Track(self.name, ends, y=ends)
+
+    def steps(self, names: Sequence[str], cm: np.ndarray, axes: str = "x", first: int = 0) -> list[Track]:
+        """For the axes that have a step for each of these markers."""
+        at, track = first + np.arange(len(cm)), Track(self.name, cm, names=list(names))
+        return [track._replace(x=at) if axis == "x" else track._replace(y=at) for axis in axes]
 
     @cached_property
     def informative(self) -> Annotated[np.ndarray, "strands rows"]:

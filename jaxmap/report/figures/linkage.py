@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from jaxmap.genetics.crosses import Cross
 from jaxmap.graph.correlation import correlate
-from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, Ramp, in_order, shortened
+from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, Ramp, gap_lines, in_order, shortened
 from jaxmap.report.figures.charted import ChartedGroup, labelled, sampled, spaced
 from jaxmap.report.figures.colours import GREY, WHITE, shades
 
@@ -60,7 +60,9 @@ def group_heat_map(group: ChartedGroup) -> Chart | None:
         scored = group.scored(rows, strand)
         cells = _heat(scored.scores, labelled(scored.names, scored.cm), group.family.cross, in_phase=True)
         x, y = (in_order(scored.names.tolist(), scored.cm, down) for down in (False, True))
-        panels.append(Panel(x, y, aspect=1, title=title, cells=cells))
+        down = gap_lines(scored.cm, y)
+        gaps = [down, down._replace(x=x.start, y=down.x, x2=x.end, y2=down.x2, label="")]
+        panels.append(Panel(x, y, gaps, 1, title, cells, group.steps(scored.names.tolist(), scored.cm, "xy")))
         caption += f" {title}: {len(rows)} markers." if title else f" {sampled(len(rows), group.size)}."
     if len(group.strands) > 1:
         caption += " Positions are on the average map."
@@ -80,21 +82,26 @@ def genome_heat_map(groups: Sequence[ChartedGroup]) -> Chart | None:
     panels, total = [], sum(group.length for group in groups) + 1e-9
     for strand, title in enumerate(groups[0].strands):
         parts = {
-            group.name: group.scored(rows, strand)
+            group: group.scored(rows, strand)
             for group in groups
             if len(rows := group.spread(group.telling(strand), max(round(_IN_GENOME * group.length / total), 2)))
         }
         if not parts:
             continue
-        labels = [label for name, scored in parts.items() for label in labelled(scored.names, scored.cm, f"{name}, ")]
+        labels = [label for group, part in parts.items() for label in labelled(part.names, part.cm, f"{group.name}, ")]
         scores = np.vstack([scored.scores for scored in parts.values()])
         cells = _heat(scores, labels, groups[0].fit.family.cross, in_phase=False)
         edges = np.cumsum([0, *(len(scored.cm) for scored in parts.values())]) - 0.5
-        x = _axis_of_groups(list(parts), edges)
+        x = _axis_of_groups([group.name for group in parts], edges)
+        tracks = [
+            track
+            for (group, part), edge in zip(parts.items(), edges, strict=False)
+            for track in group.steps(part.names.tolist(), part.cm, "xy", round(edge + 0.5))
+        ]
         borders = [
             Marks("strokes", edges[1:-1], edges[0], edges[1:-1], edges[-1], GREY, 0.5),
             Marks("strokes", edges[0], edges[1:-1], edges[-1], edges[1:-1], GREY, 0.5),
         ]
-        panels.append(Panel(x, x._replace(start=x.end, end=x.start, slanted=False), borders, 1, title, cells))
+        panels.append(Panel(x, x._replace(start=x.end, end=x.start, slanted=False), borders, 1, title, cells, tracks))
     patch = "A dark patch between two groups means that they are linked."
     return _chart(f"{_HOW}, for markers spread along each group. {patch}", panels)

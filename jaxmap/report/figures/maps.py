@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, linear, shortened
-from jaxmap.report.figures.charted import ChartedGroup, sampled, spaced
+from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, Track, in_order, linear, shortened
+from jaxmap.report.figures.charted import CLOSE_UP, ChartedGroup, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREY, INK, PALE, RED, SKY
 
 _RUNGS = 300  # along the longest group; closer markers share one
-_MARKERS = 400
 _LINKS = 60  # between the two parents' maps
 _WIDTHS = (2, 5)
 _CERTAINTY = (("under 2 cM", BLUE), ("2 to 5 cM", SKY), ("over 5 cM", RED))
@@ -24,23 +23,36 @@ def _rungs(cm: np.ndarray, longest: float, values: np.ndarray) -> tuple[np.ndarr
     return np.bincount(step, cm) / counts, np.bincount(step, values) / counts
 
 
+def _on_bar(group: ChartedGroup, strand: int) -> tuple[np.ndarray, np.ndarray]:
+    """Positions on the group's map, and the same places on a strand's."""
+    rows = spaced(group.order, _RUNGS if len(group.strands) > 1 else 2)
+    return group.positions.cm[rows], group.positions.by_map[strand, rows]
+
+
 def genome_map(groups: Sequence[ChartedGroup]) -> Chart:
     longest = max(group.positions.by_map.max() for group in groups)
     strands, slots = len(groups[0].strands), max(len(groups), 4)
     half = min(0.22, 0.02 * slots) / strands**0.5
-    bars, rungs = [], []
+    bars, rungs, tracks, titles = [], [], [], []
     for number, group in enumerate(groups):
         width = group.positions.high - group.positions.low
         for strand, shown in enumerate(group.informative):
             centre, cm = number + 2.4 * half * (strand - (strands - 1) / 2), group.positions.by_map[strand]
             at, widths = _rungs(cm[shown], longest, width[shown])
             bars.append((centre, cm.max()))
+            whose = f", {group.strands[strand].lower()}" * (strands > 1)
+            titles.append(f"{group.name}{whose}: {shown.sum():,} markers, {cm.max():.1f} cM")
+            common, own = _on_bar(group, strand)
+            tracks.append(Track(group.name, common, np.full(len(own), centre), own))
             rungs.append(np.stack([np.full(len(at), centre), at, np.searchsorted(_WIDTHS, widths)]))
     (centres, ends), (x, y, certainty) = np.transpose(bars), np.hstack(rungs)
-    marks = [Marks("boxes", centres - half, 0, centres + half, ends, PALE)]
+    marks = [Marks("boxes", centres - half, 0, centres + half, ends, PALE, names=titles)]
     for level, (label, colour) in enumerate(_CERTAINTY):
         across, down = x[certainty == level], y[certainty == level]
-        marks.append(Marks("strokes", across - half, down, across + half, down, colour, 1.2, f"Interval {label}"))
+        names = [f"{groups[round(at)].name} at {cm:.1f} cM" for at, cm in zip(across, down, strict=True)]
+        marks.append(
+            Marks("strokes", across - half, down, across + half, down, colour, 1.2, f"Interval {label}", names)
+        )
     low, high = np.transpose([(group.summary["length_low"], group.summary["length_high"]) for group in groups])
     beside = np.arange(len(groups)) + half * (1.2 * strands + 0.25)
     length = "Length" if strands == 1 else "Average length"
@@ -54,30 +66,31 @@ def genome_map(groups: Sequence[ChartedGroup]) -> Chart:
     )
     title = "Mother on the left, father on the right" if strands == 2 else ""
     panel = Panel(axis, linear("Position (cM)", 0, max(longest, high.max()), 8, down=True), marks, 0.42, title)
-    return Chart("Map", caption, [panel], wide=True)
+    return Chart("Map", caption, [panel._replace(tracks=tracks)], wide=True)
 
 
 def _ladders(group: ChartedGroup, axis: Axis) -> Panel:
     """A bar with its markers; in an outbred family one for each parent, with lines between equal places."""
-    by_map, marks = group.positions.by_map, []
+    by_map, marks, tracks = group.positions.by_map, [], []
     for strand, shown in enumerate(group.informative):
         cm = by_map[strand, shown]
         at = _rungs(cm, axis.end, cm)[0]
         marks.append(Marks("boxes", 0, strand - 0.25, by_map[strand].max(), strand + 0.25, PALE))
         marks.append(Marks("strokes", at, strand - 0.25, at, strand + 0.25, INK, 0.8))
+        common, own = _on_bar(group, strand)
+        tracks.append(Track(group.name, common, own, np.full(len(own), strand)))
     if len(by_map) == 2:
         mother, father = by_map[:, spaced(group.order, _LINKS)]
         marks.append(Marks("strokes", mother, 0.25, father, 0.75, GREY, 0.6))
     side = Axis("", len(by_map) - 0.6, -0.4, list(range(len(by_map))), group.strands)
-    is_pair = len(by_map) == 2
-    return Panel(axis._replace(label="", along_group=not is_pair), side, marks, 0.1 if is_pair else 0.035)
+    return Panel(axis._replace(label=""), side, marks, 0.1 if len(by_map) == 2 else 0.035, tracks=tracks)
 
 
 def group_map(group: ChartedGroup) -> Chart:
-    ranks = spaced(np.arange(group.size), _MARKERS)
+    ranks = spaced(np.arange(group.size), CLOSE_UP)
     rows, positions, few = group.order[ranks], group.positions, group.size <= MOST_NAMED
     names, cm = group.names(rows), positions.cm[rows]
-    axis = linear("Position (cM)", 0, positions.by_map.max(), 12)._replace(along_group=True)
+    axis = linear("Position (cM)", 0, positions.by_map.max(), 12)
     side = in_order(names, cm, down=True) if few else linear("Markers in map order", 0, group.size, down=True)
     marks = [
         Marks(
@@ -92,4 +105,5 @@ def group_map(group: ChartedGroup) -> Chart:
     if len(group.strands) > 1:
         caption += " The lower panel is the average of the two parents' maps."
     aspect = min(0.06 + 0.016 * group.size, 0.5) if few else 0.34
-    return Chart("Map", caption, [_ladders(group, axis), Panel(axis, side, marks, aspect)], wide=True)
+    panels = [_ladders(group, axis), Panel(axis, side, marks, aspect, tracks=[group.track("x")])]
+    return Chart("Map", caption, panels, wide=True)

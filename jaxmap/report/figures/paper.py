@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from jaxmap.errors import InputError
-from jaxmap.report.figures.catalogue import KINDS, OF_GENOME, OF_GROUP, charted
+from jaxmap.report.figures.catalogue import CLASSIC, KINDS, OF_GENOME, OF_GROUP, charted
 from jaxmap.report.figures.chart import Cells, Chart, Marks, Panel
 from jaxmap.report.figures.charted import ChartedGroup
+from jaxmap.report.figures.classic import Region, classic_map
+from jaxmap.report.figures.sheet import PaperFigure, plain
 from jaxmap.results.estimate import Estimate
 
 _WIDE, _NARROW = 7.5, 4.2  # inches: two columns of a journal, and a little over one
@@ -31,22 +32,9 @@ _ABSENT = {
 }
 
 
-class _Figure(Figure):
-    """Shows itself in a notebook, which otherwise needs pyplot to have been used."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(picture := BytesIO(), format="png")
-        return picture.getvalue()
-
-
-def _plain(text: str) -> str:
-    """Matplotlib reads what lies between two dollar signs as a formula."""
-    return text.replace("$", r"\$")
-
-
 def _draw_marks(axes: Axes, marks: Marks) -> Artist:
     x, y, *ends = marks.coordinates()
-    size, label = marks.size * _POINTS, _plain(marks.label)
+    size, label = marks.size * _POINTS, plain(marks.label)
     if marks.kind == "dots":
         return axes.plot(x, y, "o", color=marks.colour, ms=size, mew=0, label=label, zorder=2)[0]
     if marks.kind == "line":
@@ -77,11 +65,11 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
             artist = _draw_marks(axes, marks)
             keys += [artist] if marks.label else []
     slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if panel.x.slanted else {}
-    axes.set_xticks(panel.x.ticks, list(map(_plain, panel.x.texts)), **slant)
-    axes.set_yticks(panel.y.ticks, list(map(_plain, panel.y.texts)))
+    axes.set_xticks(panel.x.ticks, list(map(plain, panel.x.texts)), **slant)
+    axes.set_yticks(panel.y.ticks, list(map(plain, panel.y.texts)))
     axes.set(xlim=(panel.x.start, panel.x.end), ylim=(panel.y.start, panel.y.end))
-    axes.set_xlabel(_plain(panel.x.label), size=_TEXT)
-    axes.set_ylabel(_plain(panel.y.label), size=_TEXT)
+    axes.set_xlabel(plain(panel.x.label), size=_TEXT)
+    axes.set_ylabel(plain(panel.y.label), size=_TEXT)
     axes.tick_params(labelsize=_SMALL, length=2.5 if any(panel.y.texts) or panel.x.texts else 0, width=0.6)
     axes.spines[:].set_linewidth(0.6)
     if panel.cells is None:
@@ -109,50 +97,64 @@ def _height(chart: Chart, width: float) -> float:
         + 0.05 * panel.x.slanted * max(map(len, ["", *panel.x.texts]))
         for panel in chart.panels
     ]
-    return sum(heights) / chart.columns + 0.45
+    return float(np.mean(heights)) * -(-len(heights) // chart.columns) + 0.45
 
 
-def _figure(charts: Sequence[tuple[str, Chart]]) -> Figure:
+def figure_of(charts: Sequence[tuple[str, Chart]]) -> Figure:
     width = _WIDE if any(chart.wide for _, chart in charts) else _NARROW
     columns = min(int(np.ceil(np.sqrt(len(charts) / (3 if width == _WIDE else 1)))), len(charts))
     rows, height = -(-len(charts) // columns), max(_height(chart, width) for _, chart in charts)
-    figure = _Figure(figsize=(width * columns, height * rows), dpi=130, layout="constrained")
+    figure = PaperFigure(figsize=(width * columns, height * rows), dpi=130, layout="constrained")
     places: Any = [figure] if len(charts) == 1 else np.ravel(np.array(figure.subfigures(rows, columns), object))
     for place, (title, chart) in zip(places, charts, strict=False):
         ratios = [panel.aspect for panel in chart.panels[:: chart.columns]]
         grid = place.subplots(len(ratios), chart.columns, squeeze=False, height_ratios=ratios)
-        for axes, panel in zip(grid.ravel(), chart.panels, strict=True):
+        for axes, panel in zip(grid.ravel(), chart.panels, strict=False):
             _draw_panel(axes, panel)
+        for axes in grid.ravel()[len(chart.panels) :]:
+            axes.remove()
         place.align_ylabels()
         if title:
-            place.suptitle(_plain(title), size=_TEXT + 1, weight="bold")
+            place.suptitle(plain(title), size=_TEXT + 1, weight="bold")
     return figure
 
 
-def optional_plot(fit: Estimate, kind: str, group: str | None = None) -> Figure | None:
+def optional_plot(
+    fit: Estimate, kind: str, group: str | Sequence[str] | None = None, region: Region | None = None
+) -> Figure | None:
     """As `plot`, but None where the fit has nothing of that kind to show."""
     if kind not in KINDS:
         raise InputError(f"Unknown kind of plot {kind!r}. Give one of {', '.join(KINDS)}.")
     if not fit.groups:
         raise InputError("The fit has no linkage group, so there is nothing to plot. Its summary says why.")
-    if group is not None and kind not in OF_GROUP:
+    names = [] if group is None else np.ravel(group).tolist()
+    if names and kind not in OF_GROUP and kind != CLASSIC:
         raise InputError(f"The {kind} plot is of the whole map. Leave out the group.")
-    if group is None and kind in OF_GENOME:
-        found = [("", OF_GENOME[kind](charted(fit)))]
+    if region is not None and (kind != CLASSIC or not names):
+        raise InputError(f"A region is for the {CLASSIC} plot of chosen groups. Give that kind, and a group.")
+    groups = [ChartedGroup(fit, fit.group(name)) for name in names] or charted(fit)
+    if kind == CLASSIC:
+        return classic_map(groups, region, chosen=bool(names))
+    if not names and kind in OF_GENOME:
+        found = [("", OF_GENOME[kind](groups))]
     else:
-        groups = charted(fit) if group is None else [ChartedGroup(fit, fit.group(group))]
         found = [(each.name, OF_GROUP[kind](each)) for each in groups]
     charts = [(title, chart) for title, chart in found if chart is not None]
-    return _figure(charts) if charts else None
+    return figure_of(charts) if charts else None
 
 
-def plot(fit: Estimate, kind: str = "map", group: str | None = None) -> Figure:
-    """One of the report's charts as a matplotlib figure, to change or to save with `savefig`.
+def plot(
+    fit: Estimate, kind: str = "map", group: str | Sequence[str] | None = None, region: Region | None = None
+) -> Figure:
+    """One of the report's charts, or the classic map with marker names, as a matplotlib figure.
 
     Args:
-        kind: map, heatmap, physical, genotypes, quality, graph, crossovers, convergence, translocation or individuals.
-        group: A group's name. Without it, the chart of the whole map or, if the kind has none, one for each group.
+        kind: map, classic, heatmap, physical, genotypes, quality, graph, crossovers, convergence, translocation or
+            individuals.
+        group: A group's name, or a list. Without it, the chart of the whole map or, if the kind has none, one for each
+            group.
+        region: For the classic map, the first and last cM to draw.
     """
-    if (figure := optional_plot(fit, kind, group)) is None:
+    if (figure := optional_plot(fit, kind, group, region)) is None:
         raise InputError(f"There is no {kind} plot: {_ABSENT.get(kind, 'too few markers are informative')}.")
     return figure

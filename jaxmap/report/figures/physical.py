@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from jaxmap.report.figures.chart import Axis, Chart, Marks, Panel, linear, shortened
-from jaxmap.report.figures.charted import ChartedGroup, sampled, spaced
+from jaxmap.report.figures.charted import CLOSE_UP, ChartedGroup, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREY, ORANGE
 from jaxmap.results.assembly.sites import is_located
-
-_SITES = 1000
 
 
 class _Layout(NamedTuple):
@@ -57,7 +55,7 @@ def against_assembly(group: ChartedGroup) -> Chart | None:
     located = group.order[is_located(positions.iloc[group.posterior.markers[group.order]])]
     if not len(located):
         return None
-    rows = spaced(located, _SITES)
+    rows = spaced(located, CLOSE_UP)
     sites, cm = positions.iloc[group.posterior.markers[rows]], group.positions.cm[rows]
     (contig, contigs), mb = pd.factorize(sites["contig"]), sites["bp"].to_numpy(float) / 1e6
     main = np.bincount(contig).argmax()
@@ -81,4 +79,5 @@ def against_assembly(group: ChartedGroup) -> Chart | None:
         f"{sampled(len(rows), len(located), 'markers with a position')}.{layout.remark} The slope is the rate of "
         "recombination; a stretch that runs against the rest is inverted."
     )
-    return Chart("cM against bp", caption, [Panel(layout.axis, linear("Position (cM)", 0, group.length), marks, 0.5)])
+    panel = Panel(layout.axis, linear("Position (cM)", 0, group.length), marks, 0.75, tracks=[group.track("y")])
+    return Chart("cM against bp", caption, [panel])

@@ -9,7 +9,7 @@ import numpy as np
 from jaxmap.genetics.notes import Reason, note_on
 from jaxmap.graph.correlation import correlate
 from jaxmap.graph.tree import spanning_tree
-from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, in_order, shortened
+from jaxmap.report.figures.chart import MOST_NAMED, Axis, Chart, Marks, Panel, Track, in_order, shortened
 from jaxmap.report.figures.charted import ChartedGroup, Scored, labelled
 from jaxmap.report.figures.colours import BLUE, GREY, INK, RED, SERIES
 
@@ -45,7 +45,8 @@ def graph(group: ChartedGroup) -> Chart | None:
             Marks("dots", np.arange(len(rows)), 0, colour=BLUE, size=9, names=labelled(scored.names, scored.cm)),
         ]
         top = max(float(np.sqrt((other - one).max())), 2.5) * 1.1
-        panels.append(Panel(in_order(scored.names.tolist(), scored.cm), Axis("", -top / 5, top), marks, 0.07, title))
+        axis, tracks = in_order(scored.names.tolist(), scored.cm), group.steps(scored.names.tolist(), scored.cm)
+        panels.append(Panel(axis, Axis("", -top / 5, top), marks, 0.07, title, tracks=tracks))
     caption = (
         f"The spanning tree of the strongest correlations among up to {MOST_NAMED} markers spread along the group, in "
         "map order. A sound group is one string, and grey arcs are noise. An orange arc points to a very noisy marker, "
@@ -72,7 +73,8 @@ def translocations(groups: Sequence[ChartedGroup]) -> Chart | None:
             found.setdefault(note.details["translocation"], []).append(group)
     panels = []
     for number, arms in found.items():
-        parts = _outwards([arm.scored(arm.spread(arm.telling(0), _ON_ARM), 0) for arm in arms])
+        as_mapped = [arm.scored(arm.spread(arm.telling(0), _ON_ARM), 0) for arm in arms]
+        parts = _outwards(as_mapped)
         reach = max(arm.length for arm in arms) + 1e-6
         turns = np.exp(2j * np.pi * (np.arange(len(arms)) + 0.5) / len(arms))
         points = [turn * (0.1 + 0.9 * part.cm / reach) for turn, part in zip(turns, parts, strict=True)]
@@ -83,7 +85,10 @@ def translocations(groups: Sequence[ChartedGroup]) -> Chart | None:
         ]
         limit = 1.1 * max(abs(turns.real).max(), abs(turns.imag).max())
         axis = Axis("", -limit, limit)
-        panels.append(Panel(axis, axis, marks, 1, f"Translocation {number}" if len(found) > 1 else ""))
+        tracks = [
+            Track(arm.name, own.cm, at.real, at.imag) for arm, own, at in zip(arms, as_mapped, points, strict=True)
+        ]
+        panels.append(Panel(axis, axis, marks, 1, f"Translocation {number}" if len(found) > 1 else "", tracks=tracks))
     caption = (
         "A reciprocal translocation links two chromosomes at their breakpoints, so no single order fits them. Each arm "
         "is mapped as a group, and is drawn outwards to scale. The edges are the markers' spanning tree."

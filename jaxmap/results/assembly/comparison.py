@@ -1,4 +1,4 @@
-"""`jaxmap.compare`: conflicts with an assembly, where its contigs lie, and the rate of recombination."""
+"""A map against an assembly: their conflicts, where its contigs lie, and the rate of recombination."""
 
 from __future__ import annotations
 
@@ -53,19 +53,9 @@ def _has_positions(fit: Estimate) -> bool:
     return any(located[group.posterior.markers].any() for group in fit.groups)
 
 
-def compare(
-    fit: Estimate, assembly: Table | None = None, *, support: float = 0.95, markers: int = 3, window: int | None = None
+def against_assembly(
+    fit: Estimate, assembly: Table | None = None, support: float = 0.95, markers: int = 3, window: int | None = None
 ) -> Comparison:
-    """Compare a map with an assembly.
-
-    Args:
-        assembly: A table (a path or DataFrame) of marker, contig and bp. By default, the positions of the fit's input.
-        support: The least posterior probability of a conflict that is reported, or of a contig's direction.
-        markers: The fewest sites that make a conflict. One alone is more often a misaligned marker.
-        window: Base pairs for each rate of recombination. By default, about 30 windows span the longest contig.
-    """
-    if not 0.5 < support <= 1 or markers < 1 or (window is not None and window < 1000):
-        raise InputError("The support must be over 0.5 and at most 1, markers from 1, and a window from 1000 bp.")
     if assembly is not None:
         fit = replace(fit, families=[replace(fit.family, genotypes=with_assembly(fit.genotypes, assembly))])
     if not _has_positions(fit):
@@ -92,5 +82,5 @@ def with_comparison(fit: E) -> E:
     """With the comparison's tables and summary, if any placed marker has a physical position."""
     if not _has_positions(fit):
         return fit
-    found = compare(fit)
+    found = against_assembly(fit)
     return replace(fit, summary=fit.summary | {"assembly": found.summary}, tables=fit.tables | found.tables)

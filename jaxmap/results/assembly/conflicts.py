@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxmap.inference.draws import Draw
 from jaxmap.results.assembly.inversions import inversions
 from jaxmap.results.assembly.sites import Collinear, Sites, backbone
+from jaxmap.results.inheritance import states_at, unlinked
 
 _ON_CONTIG, _ON_MAP = ("contig", "start", "end", "markers"), ("group", "cM_start", "cM_end")
 COLUMNS = ["kind", *_ON_CONTIG, *_ON_MAP, "contig_group", "contig_cM", "support", "first", "last"]
 _INTERRUPTION = 5.0  # cM of other contigs that part two places of one contig
 _NEAR = 15.0  # cM between neighbours of one run
 _END = 5.0  # cM from a group's end, within which a contig may carry on into another group
-_LINKED = 0.5  # the correlation of inherited states 35 cM apart
 _FLANK = 3  # sites that stand for one side of a breakpoint
 _CLEAR = 4  # crossovers, beyond the usual interval, between a moved stretch and its place
 
@@ -70,25 +69,10 @@ def _runs(sites: Sites, away: np.ndarray, home: np.ndarray) -> Iterator[np.ndarr
         yield from np.split(rows, 1 + np.flatnonzero((np.diff(place) != 0) | (between > 1)))
 
 
-def _states_at(draw: Draw, row: int) -> np.ndarray:
-    """(strands, individuals) at one marker, without unpacking every locus."""
-    strands, _, individuals = draw.shape
-    strand, locus, individual = np.unravel_index(draw.changes, draw.shape)
-    steps = draw.steps * (locus <= draw.locus[row])
-    return np.bincount(strand * individuals + individual, steps, strands * individuals).reshape(strands, -1)
-
-
 def _unlinked(sites: Sites, one: np.ndarray, other: np.ndarray) -> float:
-    """The share of draws in which the inherited states at two sets of sites, in two groups, are far apart."""
-
-    def states(rows: np.ndarray) -> np.ndarray:
-        middle = rows[np.argsort(sites.cm[rows])[len(rows) // 2]]
-        draws = sites.draws[sites.group[middle]]
-        values = np.stack([_states_at(draw, sites.row[middle]) for draw in draws])
-        values -= values.mean(2, keepdims=True)
-        return values / (np.linalg.norm(values, axis=2, keepdims=True) + 1e-9)
-
-    return float((abs((states(one) * states(other)).sum(2)).max(1) < _LINKED).mean())
+    """For two sets of sites in two groups, by the middle one of each."""
+    middles = (rows[np.argsort(sites.cm[rows])[len(rows) // 2]] for rows in (one, other))
+    return unlinked(*(states_at(sites.draws[sites.group[middle]], sites.row[middle]) for middle in middles))
 
 
 class _Conflict(NamedTuple):
