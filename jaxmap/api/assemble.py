@@ -100,9 +100,5 @@ def assemble(
     positions = in_parallel(lambda posterior: _positions(posterior, family, settings), posteriors)
     groups = list(map(MappedGroup, names, posteriors, positions))
     fit = tabulated(family, groups, notes, draft.individual_notes, settings)
-    for entry, neighbour in zip(fit.summary["groups"], draft.neighbours, strict=False):
-        if neighbour is not None:
-            lod, r = round(neighbour.lod, 1), round(neighbour.correlation, 2)
-            entry["nearest"] = {"group": names[neighbour.group], "lod": lod, "correlation": r}
-    fit.summary["join_lod"] = None if draft.join_lod is None else round(draft.join_lod, 2)
+    fit.summary["join_lod"] = None  # until the groups are reviewed
     return fit

@@ -11,6 +11,7 @@ from jaxmap.api.assemble import tabulated
 from jaxmap.api.fit import Fit
 from jaxmap.genetics.notes import Note
 from jaxmap.results.estimate import MappedGroup
+from jaxmap.results.joins import located
 
 
 def with_notes(fit: Fit, notes: Iterable[str]) -> Fit:
@@ -51,4 +52,6 @@ def with_groups(
     new = tabulated(fit.family, list(groups), notes, unused, fit.summary["settings"])
     _keep_neighbours(fit, new)
     earlier = {name: value for name, value in fit.summary.items() if name != "assembly"}
+    if "joins" in earlier:
+        earlier["joins"] = located(earlier["joins"], new.map)
     return replace(new, summary=earlier | new.summary)

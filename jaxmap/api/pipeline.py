@@ -13,6 +13,7 @@ from jaxmap.api.anchors import anchored
 from jaxmap.api.fit import Fit
 from jaxmap.api.job import Job, Kept, Options, job_of
 from jaxmap.api.mapping import map_draft
+from jaxmap.api.revision import revised
 from jaxmap.formats.marker_table import Table
 from jaxmap.genetics.family import family_of
 from jaxmap.grouping.given import guided_draft
@@ -157,4 +158,5 @@ def _fit_loci(job: Job, bar: Progress) -> Fit:
     import_meanwhile("jaxmap.inference.run", "numpyro.diagnostics")
     family, expected = family_of(job.genotypes, job.cross), job.settings["expected_groups"]
     draft, names = guided_draft(family, job.guide, job.kept_individuals, job.kept_markers, expected)
-    return map_draft(draft, names, job.kept_markers, job.settings, bar)
+    fit = map_draft(draft, names, job.kept_markers, job.settings, bar)
+    return fit if job.guide.groups else revised(fit, job.kept_markers, bar)

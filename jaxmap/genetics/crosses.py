@@ -82,12 +82,12 @@ class Cross:
     def states(self) -> int:
         return len(self.doses) ** self.strands
 
-    @property
+    @cached_property
     def start(self) -> np.ndarray:
         """Probabilities of a strand's states at one locus."""
         return self.joint(np.array(0.0)).sum(1)
 
-    @property
+    @cached_property
     def variance(self) -> float:
         """Of a strand's state, numbered from 0."""
         index = np.arange(len(self.doses))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -26,9 +27,10 @@ class Scores(NamedTuple):
     def rows(self, which: np.ndarray) -> Scores:
         return Scores(self.values[which], self.present[which], self.spread[which], self.graded)
 
-    def followed_by(self, other: Scores) -> Scores:
-        values, present, spread = map(np.concatenate, zip(self[:3], other[:3], strict=True))
-        return Scores(values, present, spread, other.graded)
+    @staticmethod
+    def stacked(parts: Sequence[Scores]) -> Scores:
+        values, present, spread = map(np.concatenate, zip(*(part[:3] for part in parts), strict=True))
+        return Scores(values, present, spread, parts[0].graded)
 
 
 def standardised(doses: np.ndarray, present: np.ndarray, expected_sd: float = 1.0) -> Scores:
@@ -69,17 +71,21 @@ def decay(r: np.ndarray) -> np.ndarray:
 
 
 class Links(NamedTuple):
-    """Square matrices over the rows of some scores."""
+    """Matrices over the rows of some scores, and those of the same or others."""
 
     r: np.ndarray
     shared: np.ndarray
     chi_square: np.ndarray
 
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> Links:
+        return Links._make(table[np.ix_(rows, columns)] for table in self)
 
-def links(scores: Scores) -> Links:
-    shared = scores.present @ scores.present.T
-    r = correlation(scores.values @ scores.values.T, shared)
-    return Links(r, shared, chi_square(r, shared, np.outer(scores.spread, scores.spread), scores.graded))
+
+def links(scores: Scores, others: Scores | None = None) -> Links:
+    others = scores if others is None else others
+    shared = scores.present @ others.present.T
+    r = correlation(scores.values @ others.values.T, shared)
+    return Links(r, shared, chi_square(r, shared, np.outer(scores.spread, others.spread), scores.graded))
 
 
 def shrunk(links: Links) -> np.ndarray:

@@ -50,6 +50,7 @@ class MarkerNote(IntEnum):
     FAILED_IN_BATCH = "it gives one call only in a batch of individuals, where it is ignored"
     RETYPED = "retyped as dominant in both parents"
     PHASE_IN_DOUBT = "its phase or segregation type is in doubt"
+    TWO_LOCI = "paralogous: it reads loci on two groups"
 
 
 def marker_notes(count: int, note: MarkerNote = MarkerNote.NONE) -> np.ndarray:

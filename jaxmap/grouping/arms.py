@@ -1,65 +1,59 @@
-"""Where lines make the cross of a reciprocal translocation, put its arms in their place."""
+"""Where a piece is the cross of a reciprocal translocation, put its arms in their place."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from jaxmap.genetics.linkage import Scores
+from jaxmap.genetics.family import Family
+from jaxmap.genetics.linkage import Scores, decay, links
 from jaxmap.genetics.notes import Note, Reason
-from jaxmap.graph.translocation import find_translocation
-from jaxmap.grouping.layout import Backbone, backbone
-from jaxmap.grouping.lines import beyond_selection, components
+from jaxmap.graph.translocation import Translocation, find_translocation
+from jaxmap.graph.tree import phases, spanning_tree
+from jaxmap.grouping.draft import DraftGroup
+from jaxmap.grouping.frames import as_most_are
+from jaxmap.grouping.laying import Laid
 from jaxmap.grouping.nodes import Nodes
+from jaxmap.grouping.pieces import Piece, piece_of
+from jaxmap.grouping.views import View
 
-_MOST_SINGLES = 150  # landmarks of one set of lines; with more, its nodes are tried first
-
-
-class Arms(NamedTuple):
-    backbone: Backbone
-    paths: list[np.ndarray]
-    """The nodes of each of its lines."""
-    notes: list[tuple[Note, ...]]
+_MOST_SINGLES = 150  # landmarks of one piece; with more, its nodes are tried first
 
 
-def _touching(paths: list[np.ndarray], nodes: Nodes, level: float) -> list[list[np.ndarray]]:
-    """The paths, in sets that are too close to one another to be separate chromosomes."""
-    r, shared, chi_square = nodes.links
-    close = beyond_selection(r, shared) & (chi_square > level)
-    member = np.zeros((len(paths), len(close)), np.float32)
-    for row, path in zip(member, paths, strict=True):
-        row[path] = nodes.size[path] > 0
-    labels = components(member @ close @ member.T > 0)
-    return [[paths[index] for index in np.flatnonzero(labels == label)] for label in np.unique(labels)]
+def _proven(scores: Scores) -> Translocation | None:
+    """Two panels of markers on different individuals make a cross too, so it must show in those that all arms have."""
+    if (cross := find_translocation(scores.values)) is None:
+        return None
+    typed = np.all([scores.present[arm].mean(0) > 0.5 for arm in cross.arms[:3]], 0)
+    return cross if typed.all() or (typed.any() and find_translocation(scores.values[:, typed])) else None
 
 
-def _arms(views: list[np.ndarray], scores: Scores) -> list[np.ndarray]:
-    """From the first set of rows that shows a cross, or that shows all four arms; none if there is no cross."""
-    crosses = [(rows, cross) for rows in views if (cross := find_translocation(scores.values[rows])) is not None]
+def _arms(options: list[View]) -> list[View]:
+    """From the first view that shows a cross, or that shows all four arms; none if there is no cross."""
+    crosses = [(view, cross) for view in options if (cross := _proven(view.scores)) is not None]
     if not crosses:
         return []
-    rows, cross = max(crosses, key=lambda pair: len(pair[1].arms[3]) > 0)
-    return [rows[arm] for arm in (np.r_[cross.centre, cross.arms[0]], *cross.arms[1:]) if len(arm)]
+    view, cross = max(crosses, key=lambda pair: len(pair[1].arms[3]) > 0)
+    return [view.rows(arm) for arm in (np.r_[cross.centre, cross.arms[0]], *cross.arms[1:]) if len(arm)]
 
 
-def _note(translocation: int, arm: int, arms: int) -> tuple[Note, ...]:
-    note = Note(Reason.ARM, {"arm": arm, "arms": arms, "translocation": translocation})
-    return (note, Note(Reason.BREAKPOINT)) if arm == 1 else (note,)
+def _frame(family: Family, arm: View, details: dict[str, int]) -> DraftGroup:
+    r = links(arm.scores).r
+    notes = Note(Reason.ARM, details), *[Note(Reason.BREAKPOINT)] * (details["arm"] == 1)
+    coding, position = phases(spanning_tree(r), r) < 0, np.r_[0, decay(abs(r.diagonal(1))).cumsum()]
+    return as_most_are(family, DraftGroup(arm.markers, coding.astype(np.int8), position, notes))
 
 
-def with_arms_apart(paths: list[np.ndarray], nodes: Nodes, landmarks: Scores, level: float) -> Arms:
+def with_arms_apart(family: Family, pieces: list[Piece], laid: Laid, landmarks: View, nodes: Nodes) -> list[Piece]:
     """Unless the map is dense, nodes are too wide to show the arms, so single landmarks are tried as well."""
-    on_lines = np.concatenate(paths)
-    closest = on_lines[abs(landmarks.values @ nodes.scores.values[on_lines].T).argmax(1)]
-    scores, node_of = nodes.scores.followed_by(landmarks), np.r_[np.arange(len(nodes.size)), closest]
-    lines, notes, found = [], [], 0
-    for touching in _touching(paths, nodes, level):
-        together = np.concatenate(touching)
-        singles = len(nodes.size) + np.flatnonzero(np.isin(closest, together))
-        views = [singles[:_MOST_SINGLES], together[nodes.size[together] > 0]]
-        arms = _arms(views if len(singles) <= _MOST_SINGLES else views[::-1], scores)
-        lines += arms or touching
+    pooled, home = View(landmarks.markers[nodes.leaders], nodes.scores), np.where(laid.closeness > 0, laid.piece, -1)
+    result, found = [], 0
+    for index, piece in enumerate(pieces):
+        singles = np.flatnonzero(home[landmarks.markers] == index)
+        options = [landmarks.rows(singles[:_MOST_SINGLES]), pooled.rows(home[pooled.markers] == index)]
+        arms = _arms(options if len(singles) <= _MOST_SINGLES else options[::-1])
         found += bool(arms)
-        notes += [_note(found, arm + 1, len(arms)) for arm in range(len(arms))] or [()] * len(touching)
-    return Arms(backbone(scores, lines), [node_of[line] for line in lines], notes)
+        result += [
+            piece_of(family, _frame(family, arm, {"arm": number, "arms": len(arms), "translocation": found}))
+            for number, arm in enumerate(arms, 1)
+        ] or [piece]
+    return result

@@ -1,9 +1,8 @@
-"""The inherited states along a sketched group, by one forward-backward pass over evenly spaced bins."""
+"""The inherited states along a sketched group, by one forward-backward pass over its bins."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -65,20 +64,23 @@ def forward(start: np.ndarray, steps: Iterable[np.ndarray], emission: np.ndarray
     return beliefs, totals
 
 
-def consensus(family: Family, sketch: DraftGroup, first: int | None = None) -> Consensus:
-    """From the `first` markers, or else those that the chains will sample."""
+def consensus(
+    family: Family, sketch: DraftGroup, first: int | None = None, position: np.ndarray | None = None
+) -> Consensus:
+    """From the `first` markers, or else those that the chains will sample. The bins are even, unless given."""
     cross, sampled = family.cross, sketch.rows(slice(first or sketch.sampled))
-    low, span = sketch.position.min(), max(np.ptp(sketch.position), _WIDTH)
-    position = np.linspace(low, low + span, min(int(span / _WIDTH) + 1, _MOST_BINS))
+    if position is None:
+        low, span = sketch.position.min(), max(np.ptp(sketch.position), _WIDTH)
+        position = np.linspace(low, low + span, min(int(span / _WIDTH) + 1, _MOST_BINS))
     states = np.empty((cross.states, len(position), len(family.individuals)), np.float32)
     result = Consensus(position, states, np.empty((len(position) - 1, cross.states, cross.states)))
     logs = binned_logs(family, sampled, result)
     emission = np.exp(logs - logs.max(0)).swapaxes(0, 1)
-    step = cross.state_transition(cross.fraction_at_decay(position[1] - position[0]))
+    steps = cross.state_transition(cross.fraction_at_decay(np.diff(position)))
 
-    ahead, _ = forward(cross.state_start, repeat(step), emission)
+    ahead, _ = forward(cross.state_start, steps, emission)
     states[:, -1], behind = ahead[-1], np.ones_like(ahead[-1])
-    for number in reversed(range(len(position) - 1)):
+    for number, step in reversed(list(enumerate(steps))):
         beyond = behind * emission[number + 1]
         behind = step @ beyond
         total = (ahead[number] * behind).sum(0)

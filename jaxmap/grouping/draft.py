@@ -10,6 +10,7 @@ from jaxmap.genetics.family import Family
 from jaxmap.genetics.notes import Note
 
 SAMPLED_MARKERS = 2048  # past this, more markers add little to the inherited states, and are placed against them
+_STRETCH = 0.04  # in units of `Cross.decay`: 2 cM for one meiosis
 
 
 class DraftGroup(NamedTuple):
@@ -37,12 +38,16 @@ class DraftGroup(NamedTuple):
         return float(np.ptp(np.quantile(self.position, (0.01, 0.99), method="nearest")))
 
 
-class Neighbour(NamedTuple):
-    """The group that came nearest to joining another."""
+def tag_count(family: Family, group: DraftGroup) -> int:
+    """The sites of one read agree without any linkage, and so count as one."""
+    return len(np.unique(family.tags[group.markers]))
 
-    group: int
-    lod: float
-    correlation: float
+
+def covering_first(group: DraftGroup) -> DraftGroup:
+    """With the first marker of every stretch before the rest, so that any sample from the start reaches them all."""
+    leads = np.zeros(len(group.markers), bool)
+    leads[np.unique(group.position // _STRETCH, return_index=True)[1]] = True
+    return group.rows(np.argsort(~leads, kind="stable"))
 
 
 class Draft(NamedTuple):
@@ -54,5 +59,3 @@ class Draft(NamedTuple):
     """A `MarkerNote` for each column, which says why it is in no group."""
     individual_notes: dict[int, Note]
     """By row."""
-    join_lod: float | None = None
-    neighbours: tuple[Neighbour | None, ...] = ()

@@ -1,74 +1,89 @@
-"""Put sketches end to end, each turned and phased to suit its neighbour."""
+"""Make one group of several pieces, each turned and phased to suit its neighbour."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from jaxmap.genetics.family import Family
-from jaxmap.genetics.linkage import decay, threshold
+from jaxmap.genetics.linkage import Links, threshold
 from jaxmap.genetics.notes import Note, Reason
 from jaxmap.grouping.draft import DraftGroup
+from jaxmap.grouping.judging import Join
+from jaxmap.grouping.lines import telling
+from jaxmap.grouping.pieces import Gap, Piece, gap_between, loci_of, piece_of
+from jaxmap.grouping.seriation import aligned_with
 
-_END = 0.15  # in units of `Cross.decay`: 7 cM for one meiosis
-_END_MARKERS = 32
 _UNLINKED = Note(Reason.UNLINKED_GAP)
 
 
-def _strand_states(family: Family) -> np.ndarray:
-    """(strands, states)."""
-    cross = family.cross
-    return np.array(np.unravel_index(np.arange(cross.states), (len(cross.doses),) * cross.strands))
-
-
-def _ends(family: Family, sketch: DraftGroup) -> np.ndarray:
-    """(2, strands, individuals): the inherited states at each end, centred and of unit length."""
-    states, ends = _strand_states(family), []
-    for distance in (sketch.position - sketch.position.min(), sketch.position.max() - sketch.position):
-        near = np.argsort(distance, kind="stable")[:_END_MARKERS]
-        near = near[distance[near] <= _END]
-        shares = family.by_state(sketch.markers[near], sketch.coding[near]) + 1e-9
-        doses = np.tensordot(states - states.mean(), shares / shares.sum(0), 1).sum(1)
-        doses -= doses.mean(1, keepdims=True)
-        ends.append(doses / (np.linalg.norm(doses, axis=1, keepdims=True) + 1e-3))
-    return np.stack(ends)
-
-
-def _rephased(family: Family, coding: np.ndarray, strands: np.ndarray) -> np.ndarray:
-    """The codings that say the same once the two homologues of these strands have changed names."""
-    states, size = _strand_states(family), len(family.cross.doses)
-    renamed = np.ravel_multi_index(np.where(strands[:, None], size - 1 - states, states), (size,) * len(states))
-    matches = (family.alleles.classes[:, None, renamed] == family.alleles.classes).all(2)
-    return matches.argmax(1)[coding].astype(coding.dtype)
-
-
-def joined(family: Family, sketches: Sequence[DraftGroup]) -> DraftGroup:
-    """One sketch of them all, which keeps the direction and phase of the first. The closest ends meet first."""
-    whole, *others = sketches
-    ends = [_ends(family, sketch) for sketch in others]
-    linked = True
-    while others:
-        r = np.einsum("asi,pbsi->pabs", _ends(family, whole), np.stack(ends))
-        chi_square = r**2 * len(family.individuals)
-        piece, side, facing = np.unravel_index(chi_square.sum(3).argmax(), r.shape[:3])
-        sketch, _ = others.pop(piece), ends.pop(piece)
-        r, clear = r[piece, side, facing], chi_square[piece, side, facing] > threshold(4 * len(sketches), 0.05)
-        linked &= bool(clear.any())
-        away = sketch.position.max() - sketch.position if facing else sketch.position - sketch.position.min()
-        away = away + max(float(decay(abs(r).max())), 1e-3)
-        whole = whole._replace(
-            markers=np.r_[whole.markers, sketch.markers],
-            coding=np.r_[whole.coding, _rephased(family, sketch.coding, clear & (r < 0))],
-            position=np.r_[whole.position, whole.position.max() + away if side else whole.position.min() - away],
-        )
-    notes = whole.notes if linked or _UNLINKED in whole.notes else (*whole.notes, _UNLINKED)
-    return _interleaved(whole._replace(notes=notes), sketches)
-
-
-def _interleaved(whole: DraftGroup, parts: Sequence[DraftGroup]) -> DraftGroup:
+def _together(parts: Sequence[DraftGroup]) -> DraftGroup:
     """With the most informative markers of every part first, since the chains may sample only those."""
-    merit = np.empty(whole.markers.max() + 1)
-    for part in parts:
-        merit[part.markers] = np.arange(len(part.markers)) / len(part.markers)
-    return whole.rows(np.argsort(merit[whole.markers], kind="stable"))
+    markers, coding, position = (np.concatenate(each) for each in zip(*(part[:3] for part in parts), strict=True))
+    order = np.argsort(
+        np.concatenate([np.arange(len(part.markers)) / len(part.markers) for part in parts]), kind="stable"
+    )
+    once = np.sort(np.unique(markers[order], return_index=True)[1])  # a marker may be as close to one as to another
+    notes = max((part.notes for part in parts), key=len)
+    return DraftGroup(markers, coding, position, notes).rows(order[once])
+
+
+def _rephased(group: DraftGroup, codings: np.ndarray) -> DraftGroup:
+    return group._replace(coding=codings[group.coding].astype(group.coding.dtype))
+
+
+def _end_to_end(one: DraftGroup, last: bool, other: DraftGroup, other_last: bool, gap: Gap) -> DraftGroup:
+    """It keeps the direction and phase of `one`. The flags say whether the last end of each is that which meets."""
+    away = gap.width + (other.position.max() - other.position if other_last else other.position - other.position.min())
+    position = one.position.max() + away if last else one.position.min() - away
+    return _together([one, _rephased(other, gap.codings)._replace(position=position)])
+
+
+def _up_to(piece: Piece, locus: int, last: bool) -> DraftGroup:
+    """With the markers beyond this locus, towards the last end or the first, moved back to it."""
+    if locus == last * (len(piece.position) - 1):
+        return piece.group
+    limit = np.minimum if last else np.maximum
+    return piece.group._replace(position=limit(piece.group.position, piece.position[locus]))
+
+
+def met(one: Piece, other: Piece, join: Join) -> DraftGroup:
+    left, right = map(_up_to, (one, other), join.meeting, join.last)
+    return _end_to_end(left, join.last[0], right, join.last[1], join.gap)
+
+
+def overlaid(family: Family, pieces: Sequence[Piece], pairs: Links) -> DraftGroup:
+    """Pieces that overlap or touch, laid on the longest, the closest first. `pairs` are the links of their loci."""
+    piece, first = loci_of(pieces).piece, int(np.argmax([len(each.position) for each in pieces]))
+    locus, place = np.arange(len(piece)) - np.searchsorted(piece, piece), np.zeros(len(piece))
+    done, place[piece == first] = piece == first, pieces[first].position
+    renaming, parts, r = {first: np.arange(len(family.alleles.classes))}, [pieces[first].group], telling(pairs)
+    while not done.all():
+        here, there = divmod(int((abs(r) * np.outer(done, ~done)).argmax()), len(piece))
+        new, own = pieces[piece[there]], piece == piece[there]
+        gap = gap_between(family, pieces[piece[here]], locus[here], new, locus[there])
+        renaming[piece[there]] = renaming[piece[here]][gap.codings]
+        place[own] = aligned_with(pairs.part(own, done), new.position, place[done])
+        position = np.interp(new.group.position, new.position, place[own])
+        parts.append(_rephased(new.group, renaming[piece[there]])._replace(position=position))
+        done |= own
+    return _together(parts)
+
+
+def joined(family: Family, groups: Sequence[DraftGroup]) -> DraftGroup:
+    """One group of them all, linked or not, with the direction and phase of the first. The closest ends meet first."""
+    whole, others, linked = groups[0], [piece_of(family, group) for group in groups[1:]], True
+    while others:
+        piece = piece_of(family, whole)
+        gaps = {
+            (number, last, other_last): gap_between(family, piece, -last, other, -other_last)
+            for (number, other), last, other_last in product(enumerate(others), (False, True), (False, True))
+        }
+        (number, last, other_last), gap = max(gaps.items(), key=lambda item: item[1].chi_square)
+        if gap.chi_square < threshold(len(gaps)):
+            linked, gap = False, gap._replace(codings=np.arange(len(gap.codings)))
+        whole = _end_to_end(whole, last, others.pop(number).group, other_last, gap)
+    notes = groups[0].notes
+    return whole._replace(notes=notes if linked or _UNLINKED in notes else (*notes, _UNLINKED))

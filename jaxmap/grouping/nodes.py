@@ -9,27 +9,26 @@ import numpy as np
 from jaxmap.genetics.linkage import Links, Scores, chi_square, correlation, links, standardised, threshold
 from jaxmap.runtime.parallel import in_parallel
 
-_WIDTH = 0.92  # the least correlation within a node: 4 cM for one meiosis
+_WIDTH = 0.95  # the least correlation with the leader of a node: 2.5 cM for one meiosis
 _NEIGHBOURS = 16
+_CLOSEST = 0.75  # the quantile of the landmarks' closest correlations that miscoding alone is taken to leave
+_SHARPNESS = 12  # a neighbour's weight is halved at each 3 cM
 _TILE = 256
 
 
 class Nodes(NamedTuple):
     scores: Scores
     links: Links
+    leaders: np.ndarray
+    """The landmark that each node is the consensus of."""
     size: np.ndarray
-    """How many landmarks each node holds: 0 for a single outvoted landmark, which some other node counts."""
+    """How many landmarks each node holds."""
     weights: np.ndarray
     """(nodes, landmarks): the signed weights of each consensus."""
     discord: np.ndarray
     """For each individual, the mean squared difference between its scores and what their neighbours predict."""
     checked: np.ndarray
     """How many calls that mean is over."""
-
-
-def landmark_count(markers: int, call_rate: float) -> int:
-    """Enough for several on each few cM of a large genome, while their square matrix stays small."""
-    return min(markers, int(min(2048 + markers // 16, 4000) / max(call_rate, 1 / 3)))
 
 
 def _leaders(consensus: Scores, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,24 +70,16 @@ def _neighbours(landmarks: Scores) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack(nearest), np.vstack(r)
 
 
-def _outvoted(landmarks: Scores, nodes: Scores) -> np.ndarray:
-    """Linked landmarks that no node stands for. Most are bad, but a lone marker in a gap looks just the same."""
-    r = abs(correlation(landmarks.values @ nodes.values.T, landmarks.present @ nodes.present.T)).max(1)
-    lone = np.flatnonzero((r > 0.4) & (1 - r > max(1 - _WIDTH, 2.5 * np.median(1 - r))))
-    return lone[_leaders(landmarks.rows(lone), r[lone])[0]]
-
-
 def pool(landmarks: Scores) -> Nodes:
     """Average each landmark with its closest neighbours, and keep one average for each stretch.
 
-    Where the sixth neighbour is as close as the first, the map is dense and the neighbours outvote the landmark. Where
-    it is not, they differ from it by recombination, and the landmark is nearly its own consensus.
+    A neighbour counts for less the further its correlation is below what miscoding alone would leave. So neither a lone
+    marker in a gap nor one that reads two loci is blended with the markers beside it.
     """
     nearest, r = _neighbours(landmarks)
     closest = abs(r).max(1)
-    relative = r / np.maximum(closest, 0.1)[:, None]
-    density = np.sort(abs(relative), 1)[:, -min(6, r.shape[1])] ** 8
-    weights = np.sign(relative) * relative**4 * np.maximum(density, 0.02)[:, None]
+    ceiling = np.quantile(closest[closest > 0], _CLOSEST) if closest.any() else 1
+    weights = np.sign(r) * np.minimum(abs(r) / np.float32(ceiling), 1) ** _SHARPNESS
     predicted, votes = np.zeros((2, *landmarks.values.shape), np.float32)
     for others, weight in zip(nearest.T, weights.T, strict=True):
         predicted += weight[:, None] * landmarks.values[others]
@@ -99,12 +90,9 @@ def pool(landmarks: Scores) -> Nodes:
     spread = (landmarks.spread + (abs(weights) * landmarks.spread[nearest]).sum(1)) / (1 + abs(weights).sum(1))
     consensus = standardised((predicted + landmarks.values) / np.maximum(votes, 1), votes >= 0.5)
     leaders, size = _leaders(consensus, votes.sum(1) * closest)
-    pooled = consensus._replace(spread=spread).rows(leaders)
-
-    lone = landmarks.rows(_outvoted(landmarks, pooled))
-    scores = pooled.followed_by(lone)
-    members = np.zeros((len(scores.values), len(r)), np.float32)
+    scores = consensus._replace(spread=spread).rows(leaders)
+    members = np.zeros((len(leaders), len(r)), np.float32)
     members[np.arange(len(leaders))[:, None], nearest[leaders]] = weights[leaders]
     members[np.arange(len(leaders)), leaders] = 1
-    size, counts = np.pad(size, (0, len(lone.values))), checked.sum(0)
-    return Nodes(scores, links(scores), size, members, discord / np.maximum(counts, 1), counts)
+    counts = checked.sum(0)
+    return Nodes(scores, links(scores), leaders, size, members, discord / np.maximum(counts, 1), counts)

@@ -8,19 +8,19 @@ import numpy as np
 
 from jaxmap.errors import InputError
 from jaxmap.genetics.family import Family
-from jaxmap.genetics.linkage import CHI_SQUARE_PER_LOD, Scores
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
-from jaxmap.grouping import inbred, repeats, scrutiny, strays
+from jaxmap.grouping import repeats, scrutiny, strays
 from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.dropout import with_dropout
 from jaxmap.grouping.failures import with_failures
-from jaxmap.grouping.nodes import Nodes, landmark_count, pool
-from jaxmap.grouping.outbred.filling import filled
-from jaxmap.grouping.outbred.frames import frames
-from jaxmap.grouping.outbred.phasing import with_collapsed_sites
-from jaxmap.grouping.outbred.views import Views, views
+from jaxmap.grouping.filling import filled
+from jaxmap.grouping.frames import has_types
+from jaxmap.grouping.phasing import with_collapsed_sites
+from jaxmap.grouping.pieces import loci_of
 from jaxmap.grouping.retyping import retyped
+from jaxmap.grouping.rounds import framed
 from jaxmap.grouping.survey import Survey, surveyed
+from jaxmap.grouping.views import Views, views
 
 _DENSE = 25  # markers for each unit of decay: about one for each cM in selfed lines
 _RELATED = 0.25  # of the markers, and of the individuals
@@ -47,43 +47,21 @@ class _Screen:
         return self.without(family, suspects.notes)
 
 
-def _inbred(family: Family, screen: _Screen, kept_markers: np.ndarray, expected: int | None) -> Draft:
-    def pooled(family: Family) -> tuple[Survey, np.ndarray, Scores, Nodes]:
-        survey = surveyed(family)
-        landmarks = survey.usable[: landmark_count(len(survey.usable), survey.call_rate)]
-        scores = family.scores(landmarks)
-        return survey, landmarks, scores, pool(scores)
-
-    survey, landmarks, scores, nodes = pooled(family)
-    if (screened := screen.cleared(family, strays.foreign(family, landmarks, nodes))) is not family:
-        family, (survey, _, scores, nodes) = screened, pooled(screened)
-    groups = inbred.grouped(family, nodes, scores, survey.ranked, kept_markers, expected)
-    if groups is None:
-        return Draft(family, [], survey.notes, screen.notes)
-    for sketch in groups.sketches:
-        survey.notes[sketch.markers] = MarkerNote.NONE
-    flipped = sum(sketch.coding.sum() for sketch in groups.sketches)
-    if flipped > _PHASE_UNKNOWN * sum(len(sketch.markers) for sketch in groups.sketches):
-        family = screen.without(family, strays.unrecombined(family, groups.backbone))
-    join_lod = groups.threshold / CHI_SQUARE_PER_LOD
-    return Draft(family, groups.sketches, survey.notes, screen.notes, join_lod, groups.neighbours)
-
-
-def _outbred(family: Family, screen: _Screen, kept_markers: np.ndarray, expected: int | None) -> Draft:
+def _drafted(family: Family, screen: _Screen, kept_markers: np.ndarray, expected: int | None) -> Draft:
     def viewed(family: Family) -> tuple[Survey, Views]:
         survey = surveyed(family)
-        return survey, views(family, survey.usable, survey.call_rate)
+        return survey, views(family, survey.landmarks)
 
-    if family.genotypes.reads is not None:
+    if has_types(family) and family.genotypes.reads is not None:
         family = with_collapsed_sites(family)
     survey, seen = viewed(family)
-    view, nodes = (seen.single, seen.single_nodes) if seen.mostly_single else (seen.match, seen.match_nodes)
-    suspects = strays.NO_SUSPECTS if nodes is None else strays.foreign_to_family(family, view.scores, nodes)
-    if (screened := screen.cleared(family, suspects)) is not family:
+    if (screened := screen.cleared(family, strays.foreign(family, seen))) is not family:
         family, (survey, seen) = screened, viewed(screened)
-    framed, level = frames(family, seen, survey.ranked, expected)
-    sketches = filled(family, framed, survey.ranked, kept_markers, survey.notes)
-    return Draft(family, sketches, survey.notes, screen.notes, level / CHI_SQUARE_PER_LOD)
+    pieces, laid = framed(family, survey, seen, expected)
+    groups = [] if laid is None else filled(family, pieces, laid, survey.ranked, kept_markers, survey.notes)
+    if groups and family.alleles.flipped[np.concatenate([group.coding for group in groups])].mean() > _PHASE_UNKNOWN:
+        family = screen.without(family, strays.unrecombined(family, loci_of(pieces)))
+    return Draft(family, groups, survey.notes, screen.notes)
 
 
 def _for_selfed_lines(family: Family, groups: list[DraftGroup]) -> Family:
@@ -123,13 +101,12 @@ def outline(
     family = screen.without(family, strays.empty(family.genotypes.calls))
     if not len(family.individuals):
         raise InputError(f"{family.genotypes.source}: every call is missing. Check the file, and the missing codes.")
-    drafted = _outbred if family.cross.is_outbred else _inbred
-    draft = drafted(family, screen, kept_markers, expected)
+    draft = _drafted(family, screen, kept_markers, expected)
     if not learn:
         return draft
     family, dominant = retyped(with_failures(draft.family, draft.groups), draft.groups)
     if family is not draft.family:
-        draft = drafted(_without_relatives(family, draft.groups, screen), screen, kept_markers, expected)
+        draft = _drafted(_without_relatives(family, draft.groups, screen), screen, kept_markers, expected)
         draft.marker_notes[dominant[draft.marker_notes[dominant] == MarkerNote.NONE]] = MarkerNote.RETYPED
     if not draft.groups:
         return draft

@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxmap.genetics.crosses import Cross
 from jaxmap.genetics.family import Family
-from jaxmap.genetics.linkage import Scores
 from jaxmap.genetics.notes import Note, Reason
-from jaxmap.grouping.layout import Backbone
 from jaxmap.grouping.nodes import Nodes
+from jaxmap.grouping.pieces import Loci
+from jaxmap.grouping.views import Views
 
 _FALSE_ALARMS = 0.02  # for each kind of test, in a whole population
 _MAD_TO_SD = 1.4826
@@ -128,7 +128,7 @@ def _of_odd_heterozygosity(cross: Cross, share: np.ndarray, segments: float) -> 
     return rare & (share > 0.9), rare & (share < np.median(share) / 8) & (cross.start[1] > 0.4)
 
 
-def foreign(family: Family, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
+def _foreign_to_inbreds(family: Family, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
     """Strangers, parents and their selfs, and repeats."""
     cross, count, notes = family.cross, len(family.individuals), _discordant(nodes)
     doses, present = family.expected_doses(landmarks)
@@ -149,22 +149,28 @@ def foreign(family: Family, landmarks: np.ndarray, nodes: Nodes) -> Suspects:
     return _with_repeats(family, notes, cosine, surprise)
 
 
-def unrecombined(family: Family, spine: Backbone) -> dict[int, Note]:
+def unrecombined(family: Family, loci: Loci) -> dict[int, Note]:
     """Notes by row, for parents in data of unknown phase: they alone have no crossover on any line."""
     cross = family.cross
     if cross.has_many_heterozygotes or not np.allclose(cross.start, cross.start[::-1]):
         return {}  # in the first a parent shows as an inbred line, and in the second crossovers are few
     counts = np.zeros(len(family.individuals), int)
-    present = spine.scores.present > 0
-    for column, (values, known) in enumerate(zip(spine.scores.values.T, present.T, strict=True)):
-        counts[column] = np.count_nonzero(np.diff(values[known] > 0) & (np.diff(spine.line[known]) == 0))
+    (scores,) = loci.strands
+    present = scores.present > 0
+    for column, (values, known) in enumerate(zip(scores.values.T, present.T, strict=True)):
+        counts[column] = np.count_nonzero(np.diff(values[known] > 0) & (np.diff(loci.piece[known]) == 0))
     called = present.sum(0)
     expected = np.median(counts) * np.minimum(called / max(np.median(called), 1), 1)
     parents = (counts == 0) & (expected > by_chance_in(len(counts)))
     return dict.fromkeys(family.individuals[parents].tolist(), Note(Reason.NO_CROSSOVERS))
 
 
-def foreign_to_family(family: Family, landmarks: Scores, nodes: Nodes) -> Suspects:
-    """Like `foreign`, in an outbred family, where phases differ among markers and so a parent too ignores linkage."""
-    cosine, surprise, _ = _surprises(nodes, landmarks.values, landmarks.present, len(family.individuals))
+def foreign(family: Family, seen: Views) -> Suspects:
+    view, nodes = (seen.single, seen.single_nodes) if seen.mostly_single else (seen.match, seen.match_nodes)
+    if nodes is None:
+        return NO_SUSPECTS
+    if not family.cross.is_outbred:
+        return _foreign_to_inbreds(family, view.markers, nodes)
+    # Phases differ among the markers, and so a parent too ignores linkage.
+    cosine, surprise, _ = _surprises(nodes, view.scores.values, view.scores.present, len(family.individuals))
     return _with_repeats(family, _discordant(nodes), cosine, surprise)

@@ -19,7 +19,8 @@ class Survey(NamedTuple):
     """All markers, in an order that their columns' order does not affect, whose every start is a good sample."""
     usable: np.ndarray
     """The ranked markers that segregate, with one for each tag."""
-    call_rate: float
+    landmarks: np.ndarray
+    """The first of the usable markers."""
     notes: np.ndarray
     """For each marker, the reason to give if it ends up in no group."""
 
@@ -45,6 +46,11 @@ def _by_merit(family: Family, calls: np.ndarray) -> np.ndarray:
     return np.lexsort((twins, -merit, copy))
 
 
+def _landmark_count(markers: int, call_rate: float) -> int:
+    """Enough for several on each few cM of a large genome, while their square matrix stays small."""
+    return int(min(2048 + markers // 16, 4000) / max(call_rate, 1 / 3))
+
+
 def surveyed(family: Family) -> Survey:
     calls, spread = _calls_and_spread(family)
     ranked = _by_merit(family, calls)
@@ -65,4 +71,5 @@ def surveyed(family: Family) -> Survey:
     notes[spread <= least] = MarkerNote.NEARLY_MONOMORPHIC
     notes[spread < 1e-3] = MarkerNote.MONOMORPHIC
     notes[calls == 0] = MarkerNote.EMPTY
-    return Survey(ranked, usable, calls[usable].mean() / len(family.individuals), notes)
+    count = _landmark_count(len(usable), calls[usable].mean() / len(family.individuals))
+    return Survey(ranked, usable, usable[: (family.cross.strands + 1) * count // 2], notes)

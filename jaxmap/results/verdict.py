@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jaxmap.results.doubts import Doubt, Place
+from jaxmap.results.joins import join_doubts
 from jaxmap.runtime.wording import listed, plural, tally
 
 LISTED = 30  # groups in a table
@@ -96,6 +97,7 @@ def _doubts(summary: dict[str, Any]) -> Iterator[Doubt]:
     if summary["miscoding"] > _NOISY:
         yield Doubt(f"Over {_NOISY:.0%} miscoding is unusual", advice="Check the cross, and how the calls were made.")
     yield from _of_groups(summary)
+    yield from join_doubts(summary)
 
 
 def _judgement(summary: dict[str, Any], doubts: Sequence[Doubt]) -> str:

@@ -11,6 +11,7 @@ from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, BB, MISSING
 from jaxmap.genetics.notes import MarkerNote, Note, Reason, marker_words
 from jaxmap.grouping.outline import outline
+from jaxmap.grouping.review import Review
 
 
 def draft_of(genotypes, cross=None, expected=None, keep_individuals=False, keep_markers=False):
@@ -52,7 +53,8 @@ def test_selection_between_the_middles_of_two_chromosomes_does_not_join_them():
     survivors = population.genotypes.select(individuals=~((one == AA) & (other == BB)))
     draft = draft_of(survivors)
     assert chromosomes(draft, truth) == [[1], [2]]
-    assert draft.neighbours[0].lod > 3 * draft.join_lod
+    review = Review(draft.family, draft.groups, None)
+    assert next(review.neighbours()).chi_square > 3 * review.judge.level()
 
 
 def test_swapped_markers_are_flipped_and_junk_is_left_out():
@@ -115,7 +117,8 @@ def test_a_wide_gap_splits_a_chromosome_unless_the_expected_count_says_otherwise
     genotypes, truth = population.genotypes.select(markers=outside), truth[outside]
     split = draft_of(genotypes)
     assert chromosomes(split, truth) == [[1], [1], [2], [3]]
-    assert split.neighbours[3].lod < split.join_lod
+    review = Review(split.family, split.groups, None)
+    assert list(review.neighbours())[3].chi_square < review.judge.level()
     assert chromosomes(draft_of(genotypes, expected=3), truth) == [[1], [2], [3]]
 
 

@@ -1,4 +1,4 @@
-"""The landmarks of an outbred family as scores that need no phase, each following one meiosis or both."""
+"""The landmarks as scores that need no phase: those that follow one strand, and those that follow two."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 from jaxmap.genetics import outbred
 from jaxmap.genetics.family import Family, is_telling
 from jaxmap.genetics.linkage import Scores, standardised
-from jaxmap.grouping.nodes import Nodes, landmark_count, pool
-from jaxmap.grouping.outbred import phasing
+from jaxmap.grouping import phasing
+from jaxmap.grouping.nodes import Nodes, pool
 from jaxmap.runtime.parallel import in_parallel
 
 CONTRASTS = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [0, 0.5, 0.5, 1], [0.5, 0, 1, 0.5]], np.float32)
@@ -22,6 +22,9 @@ _CONTRAST_SD = 0.5
 class View(NamedTuple):
     markers: np.ndarray
     scores: Scores
+
+    def rows(self, which: np.ndarray) -> View:
+        return View(self.markers[which], self.scores.rows(which))
 
 
 class Views(NamedTuple):
@@ -50,21 +53,17 @@ def view(family: Family, markers: np.ndarray, coding: np.ndarray, contrast: np.n
     return View(markers, standardised(mean, present, _CONTRAST_SD))
 
 
-def strands(states: np.ndarray) -> list[Scores]:
-    """The mother's and the father's, from (states, places, individuals) probabilities."""
-    known = np.ones(states.shape[1:], np.float32)
-    return [standardised(np.tensordot(row, states, 1), known, _CONTRAST_SD) for row in CONTRASTS[[MOTHER, FATHER]]]
-
-
 def _in_repulsion(coding: np.ndarray) -> np.ndarray:
     """Whether the dose follows the difference of the two strands, and not their sum."""
     first, last = outbred.CLASSES[coding][:, [0, 3]].T
     return (first == last) | ((coding >= outbred.STATED) & np.isin(first, (1, 2)))
 
 
-def views(family: Family, ranked: np.ndarray, call_rate: float) -> Views:
-    """`ranked` lists the markers that vary, best first."""
-    landmarks = ranked[: 3 * landmark_count(len(ranked), call_rate) // 2]
+def views(family: Family, landmarks: np.ndarray) -> Views:
+    if family.cross.strands == 1:
+        own = View(landmarks, family.scores(landmarks))
+        none = own.rows(landmarks[:0])
+        return Views(own, pool(own.scores), none, none, None)
     parts = phasing.small_tiles(family, landmarks)
     coding = np.concatenate(in_parallel(lambda tile: phasing.unlinked_fits(family, tile).argmax(1), parts))
     mother, father = outbred.informative(family.kinds[landmarks], coding).T

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from jaxmap.genetics.family import Family
+from jaxmap.grouping import phasing
 from jaxmap.grouping.consensus import likelihoods
 from jaxmap.grouping.draft import DraftGroup
-from jaxmap.grouping.outbred import phasing
-from jaxmap.grouping.outbred.views import CONTRASTS, FATHER, MATCH, MOTHER
+from jaxmap.grouping.views import CONTRASTS, FATHER, MATCH, MOTHER
 
 _FEW = 100  # markers; the work grows with their square, and more of them leave the lines in no doubt
 _DECAYS = np.array([0, 0.05, 0.12, 0.22, 0.36, 0.55, 0.8, 1.2, 1.8, 3.0])  # at which a pair's likelihood is worked out

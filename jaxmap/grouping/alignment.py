@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from jaxmap.grouping.outbred.parental import Line, best_of_each
+from jaxmap.grouping.lines import Line
 
 _SHARED = 0.3  # two lines of a chromosome share at least this part of the smaller one's two-parent markers
 _KNOTS = 16
@@ -39,7 +39,7 @@ def _carried(position: np.ndarray, knots: np.ndarray, targets: np.ndarray, lot: 
 def _merged(frame: Line, line: Line) -> Line:
     """Both on the mean of their scales, by matching the quantiles of the markers that they share."""
     _, here, there = np.intersect1d(frame.markers, line.markers, return_indices=True)
-    closeness = np.minimum(frame.closeness[here], line.closeness[there])
+    closeness = np.minimum(abs(frame.closeness[here]), abs(line.closeness[there]))
     # A marker beyond the end of a line is laid at that end, and would pull it out of place.
     anchors = closeness >= min(0.85, 0.9 * np.sort(closeness)[-3:][0])
     x, y = frame.position[here[anchors]], line.position[there[anchors]]
@@ -57,7 +57,7 @@ def _merged(frame: Line, line: Line) -> Line:
     ]
     one[here] = other[there] = np.average([one[here], other[there]], 0, weights)
     both = np.r_[frame.markers, line.markers], np.r_[one, other], np.r_[frame.closeness, line.closeness]
-    return best_of_each(Line(*both, frame.weight + line.weight))
+    return Line(*both, frame.weight + line.weight).best_of_each()
 
 
 def aligned(lines: list[Line]) -> Line:

@@ -2,40 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jaxmap.genetics import outbred
 from jaxmap.genetics.family import Family
-from jaxmap.genetics.linkage import Scores, chi_square, paired, threshold
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
+from jaxmap.grouping import phasing
 from jaxmap.grouping.consensus import Consensus, bin_scores, consensus, from_the_others
-from jaxmap.grouping.draft import DraftGroup
-from jaxmap.grouping.outbred import phasing, views
-from jaxmap.grouping.outbred.frames import ENOUGH
+from jaxmap.grouping.draft import SAMPLED_MARKERS, DraftGroup, covering_first, tag_count
+from jaxmap.grouping.evidence import ENOUGH
+from jaxmap.grouping.frames import as_most_are, flipped_share, has_types
+from jaxmap.grouping.laying import Laid
+from jaxmap.grouping.pieces import Piece
 from jaxmap.runtime.parallel import in_parallel
 
 _CROSSOVERS = np.bitwise_count(np.arange(4)[:, None] ^ np.arange(4))
 _ROUNDS = 2
+_NEAR_HALF = 0.1  # of the markers
 _SLACK = 0.12  # the recombination fraction between a marker and its rough place
 _HALF_LINKED = 6.0  # log odds
 _SURE_OF_SEX = 3.0  # log odds
 _TOGETHER = 4  # crossovers of one parent; rough positions scatter by a few, even for markers at one locus
-
-
-def _nearest_bins(family: Family, markers: np.ndarray, strands: list[Scores]) -> tuple[np.ndarray, np.ndarray]:
-    """Each marker's best bin among all groups, by correlation with the parents' strands, and its chi-square."""
-    dose = family.scores(markers)
-    apart = np.flatnonzero(family.genotype_counts(markers) == 4)
-    difference = views.view(family, markers[apart], np.full(len(apart), outbred.STATED), views.DIFFERENCE).scores
-    fit = np.zeros((len(markers), len(strands[0].values)), np.float32)
-    for strand in strands:
-        # Where little is known of a strand, scaling has made much of it, so such bins count for less.
-        weight = np.minimum(strand.spread, 1) ** 0.25
-        fit += weight * (dose.values @ strand.values.T) ** 2
-        fit[apart] += weight * (difference.values @ strand.values.T) ** 2
-    best = fit.argmax(1)
-    tests = [chi_square(*paired(dose, strand.rows(best)), 2 * dose.spread, False) for strand in strands]
-    return best, np.maximum(*tests)
 
 
 def _refined(family: Family, sketch: DraftGroup, along: Consensus, counted: int) -> DraftGroup:
@@ -76,7 +65,11 @@ def _half_linked(family: Family, sketch: DraftGroup) -> np.ndarray:
 
     Such a site joins two loci. Several SNPs of one tag would outvote their neighbours and open a gap on either side.
     """
-    both = outbred.informative(family.kinds[sketch.markers], sketch.coding).sum(1) == 2
+    tiles = phasing.small_tiles(family, sketch.markers)
+    by_own_calls = np.concatenate([phasing.unlinked_fits(family, tile).argmax(1) for tile in tiles])
+    both = family.informative(sketch.markers, sketch.coding).all(1) | family.informative(
+        sketch.markers, by_own_calls
+    ).all(1)
     result = np.zeros(len(sketch.markers), bool)
     if both.all():
         return result
@@ -122,33 +115,32 @@ def _settled(family: Family, sketch: DraftGroup) -> DraftGroup:
     return _with_mother_first(family, sketch)
 
 
+def _phased(family: Family, group: DraftGroup) -> DraftGroup:
+    in_doubt = abs(flipped_share(family, group) - 0.5) < _NEAR_HALF
+    return as_most_are(family, group)._replace(notes=group.notes + (Note(Reason.HALF_FLIPPED),) * in_doubt)
+
+
 def filled(
-    family: Family, frames: list[DraftGroup], ranked: np.ndarray, kept: np.ndarray, notes: np.ndarray
+    family: Family, pieces: Sequence[Piece], laid: Laid, ranked: np.ndarray, kept: np.ndarray, notes: np.ndarray
 ) -> list[DraftGroup]:
-    """Sketches of the markers that are linked or `kept`, in `ranked` order. Their `notes` are replaced."""
-    if not frames:
-        return []
-    consensuses = [consensus(family, frame) for frame in frames]
-    strands = views.strands(np.concatenate([along.states for along in consensuses], 1))
-    group = np.repeat(np.arange(len(frames)), [len(along.position) for along in consensuses])
-    position = np.concatenate([along.position for along in consensuses])
-    laid = in_parallel(lambda tile: _nearest_bins(family, tile, strands), phasing.small_tiles(family, ranked))
-    best, evidence_of_linkage = map(np.concatenate, zip(*laid, strict=True))
-    linked = (evidence_of_linkage > threshold(len(group))) | kept[ranked]
+    """The groups, largest first, of the markers that are linked or `kept`. Their `notes` are replaced."""
+    notes[laid.mixed] = MarkerNote.TWO_LOCI
+    piece_of_ranked = np.where(((laid.closeness > 0) & ~laid.mixed) | kept, laid.piece, -1)[ranked]
 
     def fill(number: int) -> DraftGroup | None:
-        rows = np.flatnonzero(linked & (group[best] == number))
-        if len(rows) < 2:
+        frame, markers = pieces[number].group, ranked[piece_of_ranked == number]
+        group = DraftGroup(markers, laid.opposite[markers].astype(np.int8), laid.position[markers], frame.notes)
+        if len(markers) > SAMPLED_MARKERS:
+            group = covering_first(group)
+        if has_types(family) and len(markers) > 1:
+            group = _refined(family, group, consensus(family, frame), 0)
+            paralogous = (
+                _half_linked(family, group._replace(position=laid.position[group.markers])) & ~kept[group.markers]
+            )
+            notes[group.markers[paralogous]], group = MarkerNote.HALF_LINKED, group.rows(~paralogous)
+        if tag_count(family, group) < 2:
             return None
-        sketch = DraftGroup(ranked[rows], np.zeros(len(rows), int), position[best[rows]])
-        sketch = _refined(family, sketch, consensuses[number], 0)
-        paralogous = _half_linked(family, sketch) & ~kept[sketch.markers]
-        notes[sketch.markers] = np.where(paralogous, MarkerNote.HALF_LINKED, MarkerNote.NONE)
-        sketch = sketch.rows(~paralogous)
-        if len(np.unique(family.tags[sketch.markers])) < 2:  # the sites of one read agree without any linkage
-            notes[sketch.markers] = MarkerNote.UNLINKED
-            return None
-        return _settled(family, sketch)
+        notes[group.markers] = MarkerNote.NONE
+        return _settled(family, group) if has_types(family) else _phased(family, group)
 
-    sketches = filter(None, in_parallel(fill, range(len(frames))))
-    return sorted(sketches, key=lambda sketch: -len(sketch.markers))
+    return sorted(filter(None, in_parallel(fill, range(len(pieces)))), key=lambda group: -len(group.markers))
