@@ -10,6 +10,7 @@ from jaxmap.genetics.family import Family
 from jaxmap.genetics.notes import Note
 
 SAMPLED_MARKERS = 2048  # past this, more markers add little to the inherited states, and are placed against them
+_FIRST_FEW = 3  # so that one bad marker does not stand for a stretch
 _STRETCH = 0.04  # in units of `Cross.decay`: 2 cM for one meiosis
 
 
@@ -44,10 +45,11 @@ def tag_count(family: Family, group: DraftGroup) -> int:
 
 
 def covering_first(group: DraftGroup) -> DraftGroup:
-    """With the first marker of every stretch before the rest, so that any sample from the start reaches them all."""
-    leads = np.zeros(len(group.markers), bool)
-    leads[np.unique(group.position // _STRETCH, return_index=True)[1]] = True
-    return group.rows(np.argsort(~leads, kind="stable"))
+    """With the first few markers of every stretch before the rest, so that a sample from the start reaches them all."""
+    stretch = group.position // _STRETCH
+    order, rank = np.argsort(stretch, kind="stable"), np.empty(len(stretch), int)
+    rank[order] = np.arange(len(order)) - np.searchsorted(stretch[order], stretch[order])
+    return group.rows(np.argsort(np.minimum(rank, _FIRST_FEW), kind="stable"))
 
 
 class Draft(NamedTuple):

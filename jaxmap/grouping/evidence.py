@@ -14,7 +14,8 @@ ENOUGH = 50  # markers that frame a group without help
 SELECTED = 0.5  # the most correlation that selection gives, when it removes one whole class of two unlinked loci
 _STRUCTURE = 0.07**2  # the most variance that relatedness may add to the correlation of unlinked loci
 _MEDIAN_CHI_SQUARE = 0.455
-_MEDIAN_ERROR = 6.6  # two relative standard errors of that median over all the pairs of k segments, times k
+_MEDIAN_ERROR = 10.0  # three standard errors of that median's log over all the pairs of k segments, times k
+_SAMPLED = 200  # loci, for that median
 _UNRELATED = 0.4  # of the correlation that a chain implies; interference, and dominance in repulsion, leave half
 _FLOOR = 0.02  # under a residual variance, for rows that agree in every call
 
@@ -29,10 +30,11 @@ def inflation(pairs: Links, apart: np.ndarray, segments: float) -> np.ndarray:
 
     Their median is the rougher, the fewer independent `segments` the genome has. Only what is beyond that counts.
     """
-    if not (apart := apart & (pairs.shared > 0)).any():
+    some = (slice(None, None, len(apart) // _SAMPLED + 1),) * 2
+    if not (apart := apart[some] & (pairs.shared[some] > 0)).any():
         return np.ones_like(pairs.r)
-    r, shared = pairs.r[apart], pairs.shared[apart]
-    excess = np.median(r**2 * shared) / _MEDIAN_CHI_SQUARE - 1 - _MEDIAN_ERROR / segments
+    r, shared = pairs.r[some][apart], pairs.shared[some][apart]
+    excess = np.median(r**2 * shared) / (_MEDIAN_CHI_SQUARE * np.exp(_MEDIAN_ERROR / segments)) - 1
     return 1 + np.float32(np.clip(excess / np.median(shared), 0, _STRUCTURE)) * pairs.shared
 
 

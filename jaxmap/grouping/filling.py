@@ -120,27 +120,29 @@ def _phased(family: Family, group: DraftGroup) -> DraftGroup:
     return as_most_are(family, group)._replace(notes=group.notes + (Note(Reason.HALF_FLIPPED),) * in_doubt)
 
 
+def finished(family: Family, group: DraftGroup) -> DraftGroup:
+    """With its codings settled, and the notes that they call for."""
+    group = covering_first(group) if len(group.markers) > SAMPLED_MARKERS else group
+    return _settled(family, group) if has_types(family) else _phased(family, group)
+
+
 def filled(
     family: Family, pieces: Sequence[Piece], laid: Laid, ranked: np.ndarray, kept: np.ndarray, notes: np.ndarray
 ) -> list[DraftGroup]:
-    """The groups, largest first, of the markers that are linked or `kept`. Their `notes` are replaced."""
+    """The groups of the markers that are linked or `kept`. Their `notes` are replaced."""
     notes[laid.mixed] = MarkerNote.TWO_LOCI
     piece_of_ranked = np.where(((laid.closeness > 0) & ~laid.mixed) | kept, laid.piece, -1)[ranked]
 
     def fill(number: int) -> DraftGroup | None:
         frame, markers = pieces[number].group, ranked[piece_of_ranked == number]
         group = DraftGroup(markers, laid.opposite[markers].astype(np.int8), laid.position[markers], frame.notes)
-        if len(markers) > SAMPLED_MARKERS:
-            group = covering_first(group)
         if has_types(family) and len(markers) > 1:
             group = _refined(family, group, consensus(family, frame), 0)
-            paralogous = (
-                _half_linked(family, group._replace(position=laid.position[group.markers])) & ~kept[group.markers]
-            )
-            notes[group.markers[paralogous]], group = MarkerNote.HALF_LINKED, group.rows(~paralogous)
+            paralogous = _half_linked(family, group._replace(position=laid.position[markers])) & ~kept[markers]
+            notes[markers[paralogous]], group = MarkerNote.HALF_LINKED, group.rows(~paralogous)
         if tag_count(family, group) < 2:
             return None
         notes[group.markers] = MarkerNote.NONE
-        return _settled(family, group) if has_types(family) else _phased(family, group)
+        return group
 
-    return sorted(filter(None, in_parallel(fill, range(len(pieces)))), key=lambda group: -len(group.markers))
+    return list(filter(None, in_parallel(fill, range(len(pieces)))))

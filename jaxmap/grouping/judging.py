@@ -121,7 +121,12 @@ class Judge:
         return threshold(ends * (ends - 2) / 2 / precedents, ALPHA)
 
     def precedents(self, r: float, shared: float) -> float:
-        """The map's own gaps are the prior: each that could have given such a link makes it the more credible."""
+        """The map's own gaps are the prior: each that could have given such a link makes it the more credible.
+
+        That speaks against chance alone, and so not for a link that selection or a rearrangement could give as well.
+        """
+        if abs(r) <= SELECTED:
+            return 1
         widths = np.diff(self.loci.position)[np.diff(self.loci.piece) == 0]
         seen, expected = (1 - abs(r)) / 2, -np.expm1(-widths) / 2
         return 1 + np.exp(-shared * (rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected))).sum()
@@ -132,33 +137,60 @@ class Judge:
         return self._gaps[key]
 
     def _defies_linkage(self, one: int, other: int) -> bool:
-        misfit = self.gap(one, other, *_argmax(self.pairs.chi_square[self._block(one, other)])).misfit
-        return misfit > HUNDREDFOLD + 2 * (self.family.cross.states - 1)  # it has that many more parameters
+        block = self._block(one, other)
+        closest = _argmax(self.pairs.chi_square[block])
+        # Past what selection gives, only a paralogue is left to suspect, and real calls never fit perfectly.
+        needed = threshold(1) + HUNDREDFOLD * beyond_selection(
+            Links._make(table[block][closest] for table in self.pairs)
+        )
+        return self.gap(one, other, *closest).misfit > needed + 2 * (self.family.cross.states - 1)  # its parameters
+
+    def _linked_to(self, others: Annotated[np.ndarray, "pieces pieces"]) -> tuple[np.ndarray, np.ndarray]:
+        """The loci of the pieces that are linked to any of their `others`, each with a mask of those others' loci."""
+        piece = self.loci.piece
+        rows = np.flatnonzero((others & self._linked_at_all).any(1)[piece])
+        return rows, others[np.ix_(piece[rows], piece)]
+
+    @cached_property
+    def _linked_at_all(self) -> Annotated[np.ndarray, "pieces pieces"]:
+        return self._most(self.pairs.chi_square) > threshold(len(self.loci.piece))
 
     def mixtures(self) -> np.ndarray:
         """A mask of the pieces whose loci are mostly mixtures of two larger pieces."""
-        piece, size = self.loci.piece, self.size[self.loci.piece]
-        mixed = [are_mixtures(pairs, pairs, piece, size > size[:, None]) for pairs in self._by_strand]
-        return self._in_most_loci(np.any(mixed, 0))
+        (rows, larger), mixed = self._linked_to(self.size > self.size[:, None]), np.zeros(len(self.loci.piece), bool)
+        for pairs in self._by_strand:
+            mixed[rows] |= are_mixtures(Links._make(table[rows] for table in pairs), pairs, self.loci.piece, larger)
+        return self._in_most_loci(mixed)
 
     def shadows(self, anywhere: bool) -> np.ndarray:
         """A mask of the pieces that lie along a much larger one: their markers belong there, however noisy they are.
 
         Unless `anywhere`, only beside the inner loci of a piece that has markers enough.
         """
-        piece, (r, _, chi_square) = self.loci.piece, self.pairs
-        larger = (self.size > 2 * self.size[:, None]) & self.apart & (anywhere or self.size >= ENOUGH)
-        closeness = abs(r) * (larger[np.ix_(piece, piece)] & (chi_square > threshold(len(piece)) * self.inflation))
-        best, rows = closeness.argmax(1), np.arange(len(piece))
-        to_ends = chi_square[rows, [self.starts[piece[best]], self.starts[piece[best] + 1] - 1]].max(0)
-        beside = closeness[rows, best] * (anywhere or chi_square[rows, best] - to_ends > HUNDREDFOLD)
+        piece, beside = self.loci.piece, np.zeros(len(self.loci.piece))
+        rows, larger = self._linked_to(
+            (self.size > 2 * self.size[:, None]) & self.apart & (anywhere or self.size >= ENOUGH)
+        )
+        chi_square, index = self.pairs.chi_square[rows], np.arange(len(rows))
+        closeness = abs(self.pairs.r[rows]) * (larger & (chi_square > threshold(len(piece)) * self.inflation[rows]))
+        best = closeness.argmax(1)
+        to_ends = chi_square[index, np.stack([self.starts[piece[best]], self.starts[piece[best] + 1] - 1])].max(0)
+        beside[rows] = closeness[index, best] * (anywhere or chi_square[index, best] - to_ends > HUNDREDFOLD)
         everywhere = np.minimum.reduceat(beside, self.starts[:-1]) > 0
         # Selection too can link the whole of a short chromosome, but not so closely.
         return everywhere & (self._in_most_loci(beside > SELECTED) | ~self.is_group | (self.spans < WIDTH))
 
+    @property
+    def level_anywhere(self) -> float:
+        """The chi-square that a link of any two loci needs."""
+        return threshold(len(self.loci.piece) ** 2 / 2, ALPHA / 10)
+
+    def linked(self) -> Annotated[np.ndarray, "pieces pieces"]:
+        return self._most(self.pairs.chi_square > self.level_anywhere * self.inflation)
+
     def touching(self) -> Annotated[np.ndarray, "pieces pieces"]:
         """Those that are tightly linked, and for each of the rest the closest other, if only linkage can tie them."""
-        certain = self.pairs.chi_square > threshold(len(self.loci.piece) ** 2 / 2, ALPHA / 10)
+        certain = self.pairs.chi_square > self.level_anywhere
         closeness = self._most(abs(self.pairs.r) * (beyond_selection(self.pairs) & certain))
         touching = closeness > TIGHT
         for one in np.flatnonzero(closeness.any(1) & ~touching.any(1)).tolist():

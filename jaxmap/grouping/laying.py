@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,19 +58,22 @@ def _explained(first: np.ndarray, apart: np.ndarray, second: np.ndarray, strands
 def lay(family: Family, pieces: Sequence[Piece], markers: np.ndarray) -> Laid:
     loci = loci_of(pieces)
     between = [links(strand) for strand in loci.strands]
-    bins = in_parallel(lambda piece: consensus(family, piece.group), pieces)
-    fine = [strand_scores(family.cross, along.states) for along in bins]
+
+    @cache
+    def bins(number: int) -> tuple[np.ndarray, list[Scores]]:
+        along = consensus(family, pieces[number].group)
+        return along.position, strand_scores(family.cross, along.states)
 
     def laid(markers: np.ndarray) -> Laid:
         dose, apart, second = _contrasts(family, markers)
         piece = loci.piece[_explained(dose.values, apart, second, loci.strands).argmax(1)]
         position, fits = np.zeros(len(markers)), np.zeros((2, len(loci.strands), len(markers)))
-        for number in np.unique(piece):
-            own = np.flatnonzero(piece == number)
+        for number in np.unique(piece).tolist():
+            own, (places, fine) = np.flatnonzero(piece == number), bins(number)
             scores = dose.rows(own)
-            explained = _explained(scores.values, apart[own], second[piece[apart] == number], fine[number])
+            explained = _explained(scores.values, apart[own], second[piece[apart] == number], fine)
             best, most = explained.argmax(1), explained.max(1, keepdims=True)
-            for strand, along in enumerate(fine[number]):
+            for strand, along in enumerate(fine):
                 r, shared = paired(scores, along.rows(best))
                 spreads = len(loci.strands) * scores.spread * along.spread[best]
                 fits[:, strand, own] = r, chi_square(r, shared, spreads, dose.graded)
@@ -77,7 +81,7 @@ def lay(family: Family, pieces: Sequence[Piece], markers: np.ndarray) -> Laid:
             squared = np.minimum(np.square(fits[0][:, own]).sum(0), _MOST_EXPLAINED)
             precision = (scores.present.sum(1) * squared / (1 - squared))[:, None]
             weight = np.exp(np.maximum(precision * (explained / (most + 1e-9) - 1) / 2, -30))
-            position[own] = weight @ bins[number].position / weight.sum(1)
+            position[own] = weight @ places / weight.sum(1)
         r, evidence = fits
         closeness = np.linalg.norm(r, axis=0) * (evidence.max(0) > threshold(len(loci.strands) * len(loci.piece)))
         mixed = np.zeros(len(markers), bool)

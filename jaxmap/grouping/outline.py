@@ -13,14 +13,16 @@ from jaxmap.grouping import repeats, scrutiny, strays
 from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.dropout import with_dropout
 from jaxmap.grouping.failures import with_failures
-from jaxmap.grouping.filling import filled
+from jaxmap.grouping.filling import filled, finished
 from jaxmap.grouping.frames import has_types
 from jaxmap.grouping.phasing import with_collapsed_sites
 from jaxmap.grouping.pieces import loci_of
 from jaxmap.grouping.retyping import retyped
+from jaxmap.grouping.review import Review
 from jaxmap.grouping.rounds import framed
 from jaxmap.grouping.survey import Survey, surveyed
 from jaxmap.grouping.views import Views, views
+from jaxmap.runtime.parallel import in_parallel
 
 _DENSE = 25  # markers for each unit of decay: about one for each cM in selfed lines
 _RELATED = 0.25  # of the markers, and of the individuals
@@ -59,6 +61,10 @@ def _drafted(family: Family, screen: _Screen, kept_markers: np.ndarray, expected
         family, (survey, seen) = screened, viewed(screened)
     pieces, laid = framed(family, survey, seen, expected)
     groups = [] if laid is None else filled(family, pieces, laid, survey.ranked, kept_markers, survey.notes)
+    if len(groups) > 1:  # all the markers can show what the landmarks did not
+        gone, new = Review(family, groups, expected).joined()
+        groups = [group for number, group in enumerate(groups) if number not in gone] + new
+    groups = sorted(in_parallel(lambda group: finished(family, group), groups), key=lambda group: -len(group.markers))
     if groups and family.alleles.flipped[np.concatenate([group.coding for group in groups])].mean() > _PHASE_UNKNOWN:
         family = screen.without(family, strays.unrecombined(family, loci_of(pieces)))
     return Draft(family, groups, survey.notes, screen.notes)

@@ -8,7 +8,6 @@ from itertools import permutations, product
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from jaxmap.genetics.alleles import ParentalAlleles
 from jaxmap.genetics.crosses import Cross
@@ -20,7 +19,7 @@ from jaxmap.grouping.phasing import mothers_lead
 
 WIDTH = 0.08  # of a locus, in units of `Cross.decay`: 4 cM for one meiosis
 _UNKNOWN = 0.9  # with this much of its prior variance left, an individual's state counts as missing
-GAPS = np.geomspace(0.02, 4, 24)  # the decays at which the likelihood of a join is worked out
+_GAPS = np.geomspace(0.02, 4, 24)  # the decays at which the likelihood of a join is worked out
 
 
 class Piece(NamedTuple):
@@ -109,7 +108,7 @@ def relabellings(alleles: ParentalAlleles) -> tuple[np.ndarray, np.ndarray, np.n
 
 @cache
 def _steps(cross: Cross) -> Annotated[np.ndarray, "gaps states states"]:
-    return cross.state_transition(cross.fraction_at_decay(GAPS))
+    return cross.state_transition(cross.fraction_at_decay(_GAPS))
 
 
 class Gap(NamedTuple):
@@ -146,6 +145,6 @@ def gap_between(family: Family, one: Piece, here: int, other: Piece, there: int)
     free, prior = fits(joint), -min(one.lead, other.lead) * exchanged
     way, width = np.unravel_index((free + prior[:, None]).argmax(), free.shape)
     # A two-sided test allows for one choice of phase. Any further choice is paid for here.
-    gain = logsumexp((free - fits(rows * columns)).max(1) + prior) - logsumexp(prior) + np.log(2)
+    gain = np.logaddexp.reduce((free - fits(rows * columns)).max(1) + prior) - np.logaddexp.reduce(prior) + np.log(2)
     misfit = free[way, width] - max(fits(rows * step)[way].max(), fits(columns * step.swapaxes(1, 2))[way].max())
-    return Gap(2 * float(gain), float(GAPS[width]), codings[way], 2 * float(misfit))
+    return Gap(2 * float(gain), float(_GAPS[width]), codings[way], 2 * float(misfit))

@@ -1,4 +1,4 @@
-"""Judge the groups again once they are sampled, when their ends are in order and their bad markers are known."""
+"""Judge whole groups again: with all their markers, and once sampling has put their ends in order."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ import numpy as np
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import threshold
 from jaxmap.grouping.draft import DraftGroup, covering_first, tag_count
-from jaxmap.grouping.evidence import ALPHA, FEWEST_IN_GROUP, HUNDREDFOLD
+from jaxmap.grouping.evidence import FEWEST_IN_GROUP, HUNDREDFOLD
 from jaxmap.grouping.frames import MOST_IN_FRAME
-from jaxmap.grouping.joining import met
+from jaxmap.grouping.joining import met, overlaid
 from jaxmap.grouping.judging import Judge, Ruling
+from jaxmap.grouping.lines import components, members
 from jaxmap.grouping.pieces import Piece, gap_between, piece_of
 from jaxmap.runtime.parallel import in_parallel
 
@@ -76,15 +77,26 @@ class Review:
                 found += [_Gap(number, middle, gap.chi_square, needed)] * (gap.chi_square < 2 * judge.level())
         return found
 
-    def revision(self) -> tuple[list[int], list[DraftGroup]]:
-        """The groups that should go, and those that should take their place."""
+    def joined(self) -> tuple[list[int], list[DraftGroup]]:
+        """The groups that should be joined, and those that they make."""
         gone: list[int] = []
         new: list[DraftGroup] = []
+        wholes = [piece._replace(group=group) for piece, group in zip(self.judge.pieces, self.groups, strict=True)]
+        for numbers in members(components(self.judge.touching())):
+            if len(numbers) > 1:
+                gone += numbers.tolist()
+                new.append(overlaid(self.family, [wholes[number] for number in numbers], self.judge.among(numbers)))
         spare = len(self.groups) - (self.judge.expected or 0)
         for join in self.joins:
-            if join.ruling is Ruling.JOINED and not set(join.pieces) & set(gone) and len(new) < spare:
-                whole = [self.judge.pieces[number]._replace(group=self.groups[number]) for number in join.pieces]
-                gone, new = [*gone, *join.pieces], [*new, met(whole[0], whole[1], join)]
+            if join.ruling is Ruling.JOINED and not set(join.pieces) & set(gone) and len(gone) - len(new) < spare:
+                gone += join.pieces
+                new.append(met(wholes[join.pieces[0]], wholes[join.pieces[1]], join))
+        return gone, new
+
+    def revision(self) -> tuple[list[int], list[DraftGroup]]:
+        """Like `joined`, with the groups that should be split."""
+        gone, new = self.joined()
+        spare = len(self.groups) - (self.judge.expected or 0)
         # A join stands unless it now falls well short, and an expected number of groups may have asked for less.
         broken = [gap for gap in self._weak_gaps if gap.chi_square < gap.needed - HUNDREDFOLD / 2]
         for gap in sorted(broken, key=lambda gap: gap.chi_square):
@@ -111,7 +123,7 @@ class Review:
                 yield Decision(
                     markers, join.gap.chi_square, Ruling.WEAK if join.ruling is Ruling.JOINED else join.ruling
                 )
-            elif join.chi_square > threshold(len(judge.loci.piece) ** 2 / 2, ALPHA):
+            elif join.chi_square > judge.level_anywhere:
                 markers = _marker_at(one, join.closest[0]), _marker_at(other, join.closest[1])
                 yield Decision(markers, join.chi_square, join.ruling if is_inner else Ruling.INNER)
 

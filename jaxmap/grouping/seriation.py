@@ -30,7 +30,7 @@ def _weights(r: np.ndarray) -> np.ndarray:
 
 
 def _grid(low: float, high: float) -> np.ndarray:
-    return np.linspace(low, high, min(int((high - low) / _STEP) + 2, _MOST_PLACES))
+    return np.linspace(low, high, min(int((high - low) / _STEP) + 2, _MOST_PLACES), dtype=np.float32)
 
 
 def placed(r: Annotated[np.ndarray, "rows line"], line: Seriation, margin: float = 0) -> Seriation:
@@ -38,11 +38,12 @@ def placed(r: Annotated[np.ndarray, "rows line"], line: Seriation, margin: float
     weight, distance = _weights(r), decay(abs(r)) - line.noise
     grid = _grid(line.position.min() - margin, line.position.max() + margin)
     apart, total = abs(line.position[:, None] - grid), weight.sum(1, keepdims=True)
-    excess = np.maximum((weight * distance).sum(1, keepdims=True) - weight @ apart, 0)
+    weighted = weight * distance
+    excess = np.maximum(weighted.sum(1, keepdims=True) - weight @ apart, 0)
     # Past an end, noise and distance fit alike. The cleaner the rows are, the likelier it is distance.
     usual = np.median(line.noise if margin else decay(abs(r).max(1)))
     noise = excess / ((1 + (_STEP / (_STEP + usual)) ** 2) * total)
-    best = (weight @ apart**2 - 2 * (weight * distance) @ apart - excess * noise).argmin(1)
+    best = (weight @ apart**2 - 2 * weighted @ apart - excess * noise).argmin(1)
     return Seriation(grid[best], noise[np.arange(len(r)), best])
 
 
@@ -59,22 +60,25 @@ def _principal_coordinate(distance: np.ndarray) -> np.ndarray:
 
 def refitted(r: np.ndarray, position: np.ndarray) -> Seriation:
     """From a rough start, with each row put in turn where the others want it. `r` is as for `placed`."""
-    line = Seriation(position.astype(float), np.zeros(len(r)))
+    line = Seriation(position.astype(np.float32), np.zeros(len(r), np.float32))
     if len(r) == 1:
         return line
     r = np.where(np.eye(len(r), dtype=bool), 0, r)
     for _ in range(_SWEEPS):
+        before = line.position.copy()
         order = np.argsort(line.position, kind="stable")
         for rows in (order[::2], order[1::2]):  # neighbours that moved at once would only change places
             rows = rows[r[rows].any(1)]
             line.position[rows], line.noise[rows] = placed(r[rows], line, 10 * _STEP)
+        if abs(line.position - before).mean() < _STEP / 2:
+            break
     return line
 
 
 def seriated(r: np.ndarray, adjacent: np.ndarray) -> Seriation:
     """It starts from the shortest paths through `adjacent`, which connects all the rows."""
     if len(r) == 1:
-        return Seriation(np.zeros(1), np.zeros(1))
+        return refitted(r, np.zeros(1))
     paths = csgraph.shortest_path(csr_array(adjacent * (decay(abs(r)) + 1e-6)), "D", directed=False)
     return refitted(r, _principal_coordinate(paths))
 

@@ -8,8 +8,8 @@ from jaxmap.genetics.family import Family
 from jaxmap.genetics.linkage import Scores, decay, links, shrunk
 from jaxmap.grouping.consensus import consensus, likelihoods
 from jaxmap.grouping.draft import DraftGroup
-from jaxmap.grouping.tour import recombination_entropy, shortened
 from jaxmap.inference.draws import Draw, occupancy
+from jaxmap.inference.tour import recombination_entropy, shortened
 
 _STRAYS = 8  # nodes that may stray together, at most one in as many of the path
 _FEW = 100  # up to this many nodes, short runs of them are moved as well as single ones

@@ -10,10 +10,10 @@ import jax
 import numpy as np
 
 from jaxmap.genetics.miscoding import TYPICAL
-from jaxmap.grouping.tour import recombination_entropy, shortened
 from jaxmap.inference.chains import Arrays, Chain, Driver, Leg
 from jaxmap.inference.shapes import bucket
 from jaxmap.inference.start import padded
+from jaxmap.inference.tour import recombination_entropy, shortened
 from jaxmap.sampler.pinned import Patterns, PinnedPlan, Priors, Trace, run_pinned
 from jaxmap.sampler.state import Group, State
 

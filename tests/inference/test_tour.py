@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from jaxmap.grouping.tour import recombination_entropy, short_path, shortened
+from jaxmap.inference.tour import recombination_entropy, shortened
 
 
 def total(path, cost):
@@ -24,4 +24,4 @@ def test_four_nodes_reach_the_best_of_all_paths(seed):
     cost = np.random.default_rng(seed).random((4, 4))
     cost += cost.T
     best = min(total(np.array(path), cost) for path in permutations(range(4)))
-    assert total(short_path(np.arange(4), cost), cost) == pytest.approx(best)
+    assert total(shortened(np.arange(4), cost), cost) == pytest.approx(best)

@@ -11,16 +11,6 @@ def recombination_entropy(r: np.ndarray) -> np.ndarray:
     return -fraction * np.log(fraction) - (1 - fraction) * np.log1p(-fraction)
 
 
-def _nearest_neighbours(cost: np.ndarray) -> np.ndarray:
-    """A first path: from the most remote node, always on to the nearest that is left."""
-    left = np.zeros(len(cost))
-    path = [int(cost.sum(1).argmax())]
-    for _ in range(len(cost) - 1):
-        left[path[-1]] = np.inf
-        path.append(int((cost[path[-1]] + left).argmin()))
-    return np.array(path)
-
-
 def _among(cost: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     return cost.take(nodes, 0).take(nodes, 1)
 
@@ -71,8 +61,3 @@ def shortened(path: np.ndarray, cost: np.ndarray, least_gain: float = 1e-9, long
     while (move := _best_move(padded, least_gain, longest)) is not None:
         padded, path = _among(padded, move), path[move[1:-1] - 1]
     return path
-
-
-def short_path(nodes: np.ndarray, cost: np.ndarray) -> np.ndarray:
-    """A short path through `nodes`, whatever their order."""
-    return nodes if len(nodes) < 3 else shortened(nodes[_nearest_neighbours(_among(cost, nodes))], cost)
