@@ -95,7 +95,8 @@ def _doubts(summary: dict[str, Any]) -> Iterator[Doubt]:
     if summary["placed"] < summary["markers"] / 2:
         yield Doubt("Over half of the markers are left out")
     if summary["miscoding"] > _NOISY:
-        yield Doubt(f"Over {_NOISY:.0%} miscoding is unusual", advice="Check the cross, and how the calls were made.")
+        advice = "Check the cross, how the calls were made, and that all the offspring have the same two parents."
+        yield Doubt(f"Over {_NOISY:.0%} miscoding is unusual", advice=advice)
     yield from _of_groups(summary)
     yield from join_doubts(summary)
 
