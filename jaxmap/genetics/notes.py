@@ -103,7 +103,10 @@ class Note:
         return self.reason.value[0].format_map(self.details)
 
     def __str__(self) -> str:
-        return "".join(self.reason.value).format_map(self.details)
+        words = "".join(self.reason.value)
+        if "similarity" in self.details:  # older saved fits lack it
+            words += ": {similarity:.1%} of their calls agree"
+        return words.format_map(self.details)
 
 
 def in_words(notes: Iterable[Note]) -> str:

@@ -27,6 +27,10 @@ class Consensus(NamedTuple):
     def nearest(self, position: np.ndarray) -> np.ndarray:
         return np.searchsorted((self.position[1:] + self.position[:-1]) / 2, position)
 
+    def members(self, position: np.ndarray) -> np.ndarray:
+        """(bins, markers): 1 in the bin that is nearest to each marker."""
+        return (self.nearest(position) == np.arange(len(self.position))[:, None]).astype(np.float32)
+
 
 def miscoded(likelihood: np.ndarray, genotypes: np.ndarray) -> np.ndarray:
     return miscoding.miscoded(likelihood, miscoding.chance_of_random(MISCODING, genotypes).astype(np.float32)[:, None])
@@ -39,8 +43,7 @@ def likelihoods(family: Family, sketch: DraftGroup) -> np.ndarray:
 
 def binned_logs(family: Family, sketch: DraftGroup, bins: Consensus) -> np.ndarray:
     """(states, bins, individuals): the log-likelihood of the calls in each bin."""
-    member = (bins.nearest(sketch.position) == np.arange(len(bins.position))[:, None]).astype(np.float32)
-    return (member @ np.log(likelihoods(family, sketch))).astype(float)
+    return (bins.members(sketch.position) @ np.log(likelihoods(family, sketch))).astype(float)
 
 
 def bin_scores(family: Family, group: DraftGroup, along: Consensus) -> np.ndarray:

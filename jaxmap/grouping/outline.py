@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,22 +10,20 @@ import numpy as np
 from jaxmap.errors import InputError
 from jaxmap.genetics.family import Family
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
-from jaxmap.grouping import repeats, scrutiny, strays
+from jaxmap.grouping import founders, repeats, scrutiny, strays
 from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.dropout import with_dropout
 from jaxmap.grouping.failures import with_failures
 from jaxmap.grouping.filling import filled
 from jaxmap.grouping.frames import has_types
 from jaxmap.grouping.phasing import with_collapsed_sites
-from jaxmap.grouping.pieces import loci_of
 from jaxmap.grouping.retyping import retyped
 from jaxmap.grouping.rounds import framed
-from jaxmap.grouping.survey import Survey, surveyed
+from jaxmap.grouping.survey import Survey, of_one_genotype, surveyed
 from jaxmap.grouping.views import Views, views
 
 _DENSE = 25  # markers for each unit of decay: about one for each cM in selfed lines
 _RELATED = 0.25  # of the markers, and of the individuals
-_PHASE_UNKNOWN = 0.1  # with this share of the markers flipped, a parent's calls no longer show it
 
 
 class _Screen:
@@ -33,18 +32,26 @@ class _Screen:
     def __init__(self, kept: np.ndarray) -> None:
         self.kept = kept
         self.notes: dict[int, Note] = {}
-        self.lookalikes = strays.NO_SUSPECTS.lookalikes
+        self.lookalikes: dict[int, int] = {}
+        self.aside: list[int] = []
+
+    def _less(self, family: Family, out: Collection[int]) -> Family:
+        rows = [row for row in family.individuals.tolist() if row not in out or self.kept[row]]
+        return family if len(rows) == len(family.individuals) else replace(family, individuals=np.array(rows))
 
     def without(self, family: Family, notes: dict[int, Note]) -> Family:
         """The same object if no one is left out."""
         self.notes |= notes
-        rows = [row for row in family.individuals.tolist() if row not in notes or self.kept[row]]
-        return family if len(rows) == len(family.individuals) else replace(family, individuals=np.array(rows))
+        return self._less(family, notes)
 
     def cleared(self, family: Family, suspects: strays.Suspects) -> Family:
-        """Like `without`. The lookalikes stay until the groups can judge them."""
-        self.lookalikes = suspects.lookalikes
-        return self.without(family, suspects.notes)
+        """Like `without`. Those that are only set aside wait for the groups to judge them."""
+        self.lookalikes |= suspects.lookalikes
+        self.aside += suspects.aside
+        return self._less(self.without(family, suspects.notes), set(suspects.aside))
+
+    def recalled(self, family: Family) -> Family:
+        return replace(family, individuals=np.union1d(family.individuals, self.aside)) if self.aside else family
 
 
 def _drafted(family: Family, screen: _Screen, kept_markers: np.ndarray, expected: int | None) -> Draft:
@@ -59,8 +66,9 @@ def _drafted(family: Family, screen: _Screen, kept_markers: np.ndarray, expected
         family, (survey, seen) = screened, viewed(screened)
     pieces, laid = framed(family, survey, seen, expected)
     groups = [] if laid is None else filled(family, pieces, laid, survey.ranked, kept_markers, survey.notes)
-    if groups and family.alleles.flipped[np.concatenate([group.coding for group in groups])].mean() > _PHASE_UNKNOWN:
-        family = screen.without(family, strays.unrecombined(family, loci_of(pieces)))
+    if family.cross.is_outbred and family.is_soft:
+        unlinked = np.flatnonzero(survey.notes == MarkerNote.UNLINKED)
+        survey.notes[of_one_genotype(family, unlinked)] = MarkerNote.MONOMORPHIC
     return Draft(family, groups, survey.notes, screen.notes)
 
 
@@ -75,12 +83,21 @@ def _for_selfed_lines(family: Family, groups: list[DraftGroup]) -> Family:
     return family.with_errors(right_or_wrong=True) if is_nearly_inbred and is_dense else family
 
 
-def _with_errors_learned(family: Family, sketches: list[DraftGroup], screen: _Screen) -> Family:
+def _with_errors_learned(family: Family, sketches: list[DraftGroup]) -> tuple[Family, dict[int, Note]]:
+    """With notes by row, for the individuals whose calls no usual errors explain."""
     if not (family.is_soft or family.cross.is_outbred):
-        return with_dropout(_for_selfed_lines(family, sketches), sketches)
+        return with_dropout(_for_selfed_lines(family, sketches), sketches), {}
     if family.genotypes.reads is not None:
         family = scrutiny.with_read_model(family, sketches)
-    return screen.without(*scrutiny.with_misfits(family, sketches))
+    return scrutiny.with_misfits(family, sketches)
+
+
+def _judged(family: Family, sketches: list[DraftGroup], screen: _Screen) -> Family:
+    family, notes = _with_errors_learned(family, sketches)
+    if not family.cross.is_outbred:
+        notes |= founders.by_genome(family, sketches)
+    family = screen.without(family, notes)
+    return screen.without(family, repeats.by_crossovers(family, sketches, screen.lookalikes))
 
 
 def _without_relatives(family: Family, groups: list[DraftGroup], screen: _Screen) -> Family:
@@ -108,8 +125,5 @@ def outline(
     if family is not draft.family:
         draft = _drafted(_without_relatives(family, draft.groups, screen), screen, kept_markers, expected)
         draft.marker_notes[dominant[draft.marker_notes[dominant] == MarkerNote.NONE]] = MarkerNote.RETYPED
-    if not draft.groups:
-        return draft
-    family = _with_errors_learned(draft.family, draft.groups, screen)
-    family = screen.without(family, repeats.by_crossovers(family, draft.groups, screen.lookalikes))
-    return draft._replace(family=family)
+    family = screen.recalled(draft.family)
+    return draft._replace(family=_judged(family, draft.groups, screen) if draft.groups else family)

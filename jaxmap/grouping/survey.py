@@ -9,6 +9,8 @@ import numpy as np
 from jaxmap.errors import InputError
 from jaxmap.genetics.family import Family, tiles
 from jaxmap.genetics.notes import MarkerNote, marker_notes
+from jaxmap.grouping.consensus import miscoded
+from jaxmap.grouping.strays import by_chance_in
 from jaxmap.runtime.parallel import in_parallel
 
 _LEAST_SPREAD = 0.35  # a minor class of 3% in a backcross
@@ -51,11 +53,15 @@ def _landmark_count(markers: int, call_rate: float) -> int:
     return int(min(2048 + markers // 16, 4000) / max(call_rate, 1 / 3))
 
 
+def least_spread(family: Family) -> float:
+    """Of a marker that segregates. One of a single parent spans half the doses that one of both does."""
+    return _LEAST_SPREAD / family.cross.strands
+
+
 def surveyed(family: Family) -> Survey:
     calls, spread = _calls_and_spread(family)
     ranked = _by_merit(family, calls)
-    # A marker of one parent spans half the doses that one of both does.
-    least = _LEAST_SPREAD / family.cross.strands
+    least = least_spread(family)
     usable = ranked[spread[ranked] > least]
     # The sites of one read agree even where they follow no locus, so one stands for them all.
     if len(first := np.unique(family.tags[usable], return_index=True)[1]) > 1:
@@ -73,3 +79,20 @@ def surveyed(family: Family) -> Survey:
     notes[calls == 0] = MarkerNote.EMPTY
     count = _landmark_count(len(usable), calls[usable].mean() / len(family.individuals))
     return Survey(ranked, usable, usable[: (family.cross.strands + 1) * count // 2], notes)
+
+
+def of_one_genotype(family: Family, markers: np.ndarray) -> np.ndarray:
+    """Those of these markers of a full-sib family whose reads fit one genotype better than any two in equal shares.
+
+    Where every offspring is heterozygous, few reads vary as if the site segregated.
+    """
+
+    def lead(tile: np.ndarray) -> np.ndarray:
+        shares = miscoded(family.observed(tile)[:3], np.full(len(tile), 3))
+        best = np.log(shares).sum(2).argmax(0)
+        gains = -np.log((1 + shares / shares[best, np.arange(len(tile))]) / 2).sum(2)
+        return np.where(np.arange(3)[:, None] == best, np.inf, gains).min(0)
+
+    markers = markers[family.kinds[markers] == 0]
+    leads = in_parallel(lead, list(tiles(markers, len(family.individuals))))
+    return markers[np.concatenate([np.zeros(0), *leads]) > by_chance_in(len(family.kinds))]

@@ -138,7 +138,7 @@ def test_strangers_selfs_half_sibs_and_repeats_are_set_aside():
     genotypes.calls[7, paternal] = np.random.default_rng(0).permutation(genotypes.calls[7, paternal])
     draft = drafted(genotypes)
     assert sorted(draft.individual_notes) == [7, 150, 151, 152, 153, 154]
-    assert str(draft.individual_notes[154]) == f"repeat of {genotypes.individuals[0]}"
+    assert str(draft.individual_notes[154]).startswith(f"repeat of {genotypes.individuals[0]}: ")
     assert len(draft.family.individuals) == 149
     assert len(drafted(genotypes, kept_individuals=True).family.individuals) == 155
 

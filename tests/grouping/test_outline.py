@@ -25,8 +25,8 @@ def chromosomes(draft, truth):
     return sorted(sorted(set(truth["chrom"].iloc[sketch.markers])) for sketch in draft.groups)
 
 
-def repeat_of(name):
-    return Note(Reason.REPEAT, {"of": name})
+def originals(notes):
+    return {row: note.details.get("of") for row, note in notes.items()}
 
 
 def with_calls(population, calls):
@@ -96,7 +96,7 @@ def test_random_empty_repeated_and_parental_lines_are_flagged():
     draft = draft_of(with_calls(population, calls))
     reasons = {row: note.kind for row, note in draft.individual_notes.items()}
     parent = "a parent or its self"
-    assert str(draft.individual_notes[3]) == f"repeat of {population.genotypes.individuals[2]}"
+    assert originals(draft.individual_notes)[3] == population.genotypes.individuals[2]
     assert reasons == {0: "not of this cross", 1: "nearly empty", 3: "repeat", 4: parent, 5: parent}
     assert draft.family.individuals.tolist() == [2, *range(6, 120)]
     kept = draft_of(with_calls(population, calls), keep_individuals=True)
@@ -131,14 +131,14 @@ def test_a_repeat_is_found_in_an_f2_of_few_chromosomes():
     population = jaxmap.simulate("f2", 120, 600, 6, repeats=1, strangers=1, selfs=1, seed=2)
     notes = draft_of(population.genotypes).individual_notes
     assert sorted(notes) == [120, 121, 122]
-    assert notes[122] == repeat_of(population.genotypes.individuals[0])
+    assert originals(notes)[122] == population.genotypes.individuals[0]
 
 
 @pytest.mark.parametrize("cross", ["f2", "cp"])
 def test_shared_crossovers_prove_repeats_on_four_chromosomes(cross):
     genotypes = jaxmap.simulate(cross, 120, 320, 4, repeats=3, seed=100).genotypes
     draft = draft_of(genotypes)
-    assert draft.individual_notes == {120 + row: repeat_of(genotypes.individuals[row]) for row in range(3)}
+    assert originals(draft.individual_notes) == {120 + row: genotypes.individuals[row] for row in range(3)}
     assert draft.family.individuals.tolist() == list(range(120))
 
 
@@ -149,7 +149,7 @@ def test_of_two_copied_lines_only_that_with_crossovers_is_a_proven_repeat():
     fewest, most = crossovers[:118].argmin(), crossovers[:118].argmax()
     calls[118:] = calls[[fewest, most]]
     notes = draft_of(with_calls(population, calls)).individual_notes
-    assert notes == {119: repeat_of(population.genotypes.individuals[most])}
+    assert originals(notes) == {119: population.genotypes.individuals[most]}
 
 
 @pytest.mark.parametrize("cross", ["dh", "ril"])
