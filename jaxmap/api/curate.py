@@ -141,8 +141,9 @@ class _Edits:
     def sampled(self, kept: np.ndarray, settings: dict[str, Any], bar: Progress) -> dict[str, MappedGroup]:
         """All the groups, in order."""
         groups, changed = dict(self.unchanged), {}
+        alone = [group.posterior.markers[0] for group in self.fit.groups if len(group.posterior.markers) == 1]
         for name, draft in self.drafts.items():
-            if name not in groups and len(draft.markers) < 2:
+            if name not in groups and len(draft.markers) < 2 and not np.isin(draft.markers, alone).any():
                 self.notes[draft.markers] = MarkerNote.LAST_OF_GROUP
             elif name not in groups:
                 changed[name] = pinned(draft, np.argsort(draft.position)) if self.fixed else draft

@@ -17,6 +17,8 @@ from jaxmap.grouping.draft import Draft, DraftGroup
 from jaxmap.grouping.guide import Guide
 from jaxmap.grouping.joining import joined
 from jaxmap.grouping.outline import outline
+from jaxmap.grouping.phasing import unlinked_fits
+from jaxmap.grouping.survey import least_spread
 
 _VOTES = 3  # so that one wrongly labelled marker does not bring a whole chromosome with it
 _SPARSE = 20  # among so few markers, one may rightly be too far from the others to show linkage
@@ -54,19 +56,27 @@ def pinned(sketch: DraftGroup, order: np.ndarray) -> DraftGroup:
     return sketch.rows(order)._replace(position=rising, fixed=True)
 
 
+def _alone(family: Family, marker: np.ndarray) -> DraftGroup:
+    """With nothing to be in phase with, it is coded as its own calls suggest."""
+    coding = unlinked_fits(family, marker).argmax(1) if family.cross.is_outbred else np.zeros(1)
+    return DraftGroup(marker, coding.astype(np.int8), np.zeros(1))
+
+
 def sketch_group(
     family: Family, markers: np.ndarray, kept: np.ndarray, fixed: bool, notes: np.ndarray
 ) -> DraftGroup | None:
-    """These markers as one group, or None if no two can stay. Writes in `notes` why each of the others is left out."""
+    """These markers as one group, or None if none can stay. Writes in `notes` why each of the others is left out."""
     everyone = np.ones(len(family.genotypes.individuals), bool)
     try:
         draft = outline_of(family, markers, everyone, kept, 1, False)
     except InputError:  # fewer than two of them segregate
         notes[markers] = MarkerNote.APART_FROM_GROUP
-        return None
+        only = markers[family.scores(markers).spread > least_spread(family)][:1]
+        notes[only] = MarkerNote.NONE
+        return _alone(family, only)._replace(fixed=fixed) if len(only) else None
     unlinked, lone = draft.marker_notes == MarkerNote.UNLINKED, []
     if len(markers) <= _SPARSE and not family.cross.is_outbred:
-        lone = [DraftGroup(marker, np.zeros(1, np.int8), np.zeros(1)) for marker in np.argwhere(unlinked)]
+        lone = [_alone(family, marker) for marker in np.argwhere(unlinked)]
     elif (fixed or len(markers) <= _SPARSE) and unlinked.any():
         draft = outline_of(family, markers, everyone, kept | unlinked, 1, False)
     notes[markers] = np.where(

@@ -49,7 +49,7 @@ def plan_for(family: Family, size: Shape, fixed: bool, call_rate: float, errors:
 
 def sparing(plan: Plan, family: Family, draft: DraftGroup) -> Plan:
     """Less the kernels that a dense group with no wide gap hardly ever accepts, until its chains disagree."""
-    if plan.shuffles or plan.levels or np.diff(np.sort(draft.position)).max() > _WIDE_GAP:
+    if plan.shuffles or plan.levels or np.diff(np.sort(draft.position)).max(initial=0) > _WIDE_GAP:
         return plan
     return replace(plan, jumps=False, phase=len(family.alleles.classes) > 2)
 

@@ -35,7 +35,8 @@ def _places(group: GroupPosterior, markers: np.ndarray | slice = slice(None)) ->
 
 def _holds(places: np.ndarray) -> np.ndarray:
     """For each draw, whether the columns are in order."""
-    return np.ptp(np.sign(np.diff(places)), axis=1) == 0
+    steps = np.sign(np.diff(places))
+    return (steps == steps[:, :1]).all(1)
 
 
 def numbered_orders(orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +115,7 @@ def _leaving_order(rank: np.ndarray) -> Sequence[int]:
     Separation is the mean of a difference in rank over its spread. Unlike a count of reversed draws, it still tells
     pairs apart when no draw reverses any, and a long framework needs every pair to be surer than that.
     """
-    mean, covariance = rank.mean(0), np.cov(rank.T)
+    mean, covariance = rank.mean(0), np.atleast_2d(np.cov(rank.T))
     variance = covariance.diagonal()
     separation = (mean - mean[:, None]) / np.sqrt(abs(variance + variance[:, None] - 2 * covariance) + 4 / len(rank))
     separation = np.pad(separation, 1, constant_values=np.inf)

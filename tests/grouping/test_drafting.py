@@ -65,3 +65,25 @@ def test_a_fixed_order_invents_no_map_for_a_parent_that_no_marker_shows(outbred_
     (group,) = jaxmap.fit(outbred_fit.genotypes, 0, order=rows[["marker"]]).summary["groups"]
     assert group["length_male"] == 0 < group["length_female"]
     assert group["length_low"] < group["length"] < group["length_high"]
+
+
+@pytest.mark.parametrize("cross", ["dh", "cp"])
+@pytest.mark.parametrize("option", ["groups", "order"])
+def test_a_given_group_keeps_the_one_marker_that_segregates(cross, option):
+    made = jaxmap.simulate(cross, 100, positions=[[0, 5, 10], [0], [0, 5], [0]], shuffle=False, seed=1)
+    made.genotypes.calls[:, 5:] = 0
+    sketches, notes = drafted(made.genotypes, **{option: made.truth})
+    assert [sorted(sketch.markers) for sketch in sketches.values()] == [[0, 1, 2], [3], [4]]
+    assert np.flatnonzero(notes).tolist() == [5, 6]
+
+
+def test_a_group_of_one_marker_is_mapped_saved_and_curated(plain_population, tmp_path):
+    truth = plain_population.truth
+    table = truth[["marker"]].assign(group=truth["chrom"].astype(str))
+    table.loc[0, "group"], name = "lone", truth["marker"][0]
+    jaxmap.fit(plain_population.genotypes, 0, groups=table).save(tmp_path)
+    fit = jaxmap.load(tmp_path)
+    assert fit.map.query("group == 'lone'")[["marker", "cM"]].to_numpy().tolist() == [[name, 0]]
+    assert name in jaxmap.framework(fit)["marker"].tolist()
+    assert jaxmap.curate(fit, drop_individuals=fit.genotypes.individuals[0]).group("lone").length == 0
+    assert len(jaxmap.curate(fit, drop_markers=name).groups) == 3
