@@ -199,9 +199,12 @@ class Judge:
         return touching
 
     def _giant(self, one: int, other: int, gap: Gap) -> float:
-        """The chi-square against a chromosome so much longer than all the others."""
-        excess = np.log(max((self.spans[one] + gap.width + self.spans[other]) / max(self.spans.max(), _SHORTEST), 1))
-        return min((excess / _LENGTH_SD) ** 2, HUNDREDFOLD)
+        """The chi-square against a chromosome so much longer than the second longest; the longest is often an outlier."""
+        usual, parts = max(np.sort(self.spans)[-2], _SHORTEST), self.spans[[one, other]]
+        joined, longer = (
+            np.log(np.maximum(np.array([parts.sum() + gap.width, parts.max()]) / usual, 1)) / _LENGTH_SD
+        ) ** 2
+        return min(joined - longer, HUNDREDFOLD)
 
     def proposal(self, one: int, other: int, floor: float | None = None) -> Join:
         """With a `floor`, that is all the chi-square that the join needs."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmap.genetics.linkage import Links, Scores, chi_square, correlation, links, standardised, threshold
+from jaxmap.grouping.evidence import TIGHT
 from jaxmap.runtime.parallel import in_parallel
 
 _WIDTH = 0.95  # the least correlation with the leader of a node: 2.5 cM for one meiosis
@@ -78,7 +79,7 @@ def pool(landmarks: Scores) -> Nodes:
     """
     nearest, r = _neighbours(landmarks)
     closest = abs(r).max(1)
-    ceiling = np.quantile(closest[closest > 0], _CLOSEST) if closest.any() else 1
+    ceiling = max(np.quantile(closest[closest > 0], _CLOSEST), TIGHT) if closest.any() else 1
     weights = np.sign(r) * np.minimum(abs(r) / np.float32(ceiling), 1) ** _SHARPNESS
     predicted, votes = np.zeros((2, *landmarks.values.shape), np.float32)
     for others, weight in zip(nearest.T, weights.T, strict=True):
