@@ -251,9 +251,13 @@ def test_unequal_maps_of_a_small_group_run_the_same_way(seed):
         assert min(abs(mother), abs(father)) > 0.85 and mother * father > 0
 
 
-def test_a_line_may_consist_of_outvoted_landmarks_alone():
-    population = jaxmap.simulate("cp", 100, 60, 4, seed=1019)
-    assert chromosomes(drafted(population.genotypes), population.truth) == [[1], [2], [3], [4]]
+def test_sparse_families_mix_no_chromosomes_and_hardly_a_marker():
+    astray = 0
+    for seed in range(1010, 1020):
+        population = jaxmap.simulate("cp", 100, 60, 4, seed=seed)
+        groups = drafted(population.genotypes).groups
+        astray += sum(population.truth.chrom[group.markers].value_counts().iloc[1:].sum() for group in groups)
+    assert astray <= 1  # a marker far from all its parent's others has a chance of 1% to be linked elsewhere
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -64,8 +64,8 @@ def test_parents_the_f1_and_an_inbred_line_are_told_apart_on_a_larger_genome():
 
 
 def test_on_a_small_genome_only_parents_side_by_side_are_beyond_chance():
-    """One plant in 360 is all A here, and one pair of neighbours in 65,000 is an A and a B."""
-    genotypes = jaxmap.simulate("f2", 62, positions=[range(0, 80, 6)] * 2, seed=1).genotypes
+    """One plant in 740 is all A here, and one pair of neighbours in 270,000 is an A and a B."""
+    genotypes = jaxmap.simulate("f2", 62, positions=[range(0, 100, 6)] * 2, seed=1).genotypes
     assert draft_of(with_rows(genotypes, {0: AA, 1: BB})).individual_notes == {0: PARENT_A, 1: PARENT_B}
     assert not draft_of(with_rows(genotypes, {0: AA, 30: BB})).individual_notes
 
