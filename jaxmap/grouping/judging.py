@@ -199,7 +199,7 @@ class Judge:
         return touching
 
     def _giant(self, one: int, other: int, gap: Gap) -> float:
-        """The chi-square against a chromosome so much longer than the second longest; the longest is often an outlier."""
+        """The chi-square against a chromosome so much longer than the second longest; the first may be a freak."""
         usual, parts = max(np.sort(self.spans)[-2], _SHORTEST), self.spans[[one, other]]
         joined, longer = (
             np.log(np.maximum(np.array([parts.sum() + gap.width, parts.max()]) / usual, 1)) / _LENGTH_SD

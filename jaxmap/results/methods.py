@@ -68,11 +68,11 @@ def _groups(summary: dict[str, Any]) -> str:
         return "The linkage groups and the order of the markers were given, and only distances were estimated."
     if settings.get("given_groups"):
         return "The linkage groups were given."
-    terms = [f"a LOD score of at least {summary['join_lod']:.1f} for each join"] if summary.get("join_lod") else []
+    terms = [f"a base LOD score of {summary['join_lod']:.1f} for joins"] if summary.get("join_lod") else []
     if expected := settings.get("expected_groups"):
         terms.append(f"{plural(expected, 'group')} expected")
     stated = f", with {' and '.join(terms)}" * bool(terms)
-    return f"Linkage groups and phases were found from the correlations between markers{stated}."
+    return f"Linkage groups and phases were found from the correlations between markers and the multipoint likelihood{stated}."
 
 
 def _priors(prior: dict[str, Any]) -> Iterator[str]:
