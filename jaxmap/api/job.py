@@ -146,7 +146,7 @@ def job_of(M: Any, key: Any, options: Options) -> Job:
             f"{FEWEST_INDIVIDUALS}. Check that individuals are in rows and markers in columns."
         )
     given, guide = guided(given, options.groups, options.order, options.anchors, options.assembly)
-    genotypes, cross = resolve_cross(given, options.cross)
+    genotypes, cross = resolve_cross(given, options.cross, residual=options.model == "loci")
     kept_markers = named(genotypes.markers, options.keep_markers, "marker", genotypes.source)
     kept_individuals = named(genotypes.individuals, options.keep_individuals, "individual", genotypes.source)
     settings = {

@@ -148,7 +148,7 @@ def place(fit: Fit, M: Any, key: Any = 0, *, missing: Any = None) -> Fit:
     remarks = [f"Skipped {skipped:,} markers of {given.source} that the map already lists."] if skipped else []
     if not known.all():
         new, matching = _for_individuals(given.select(markers=~known), old)
-        new, _ = resolve_cross(new, fit.cross)
+        new, _ = resolve_cross(new, fit.cross, residual=1 in family.cross.doses)
         remarks += [*new.notes, *matching]
         both = _side_by_side(old, new)
         family = replace(

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.genetics.crosses import SUPPORTED, Cross, cross_named
+from jaxmap.genetics.crosses import LAST_SELFED, SUPPORTED, Cross, cross_named
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
 from jaxmap.genetics.segregation import (
     MANY_HETEROZYGOTES,
@@ -29,9 +29,10 @@ _MOST_EMPTY = 0.05  # the share of a backcross's calls that may be dominant and 
 _CHOICES = f"The supported crosses are {SUPPORTED}."
 
 
-def resolve_cross(genotypes: Genotypes, cross: str | None) -> tuple[Genotypes, Cross]:
+def resolve_cross(genotypes: Genotypes, cross: str | None, residual: bool = False) -> tuple[Genotypes, Cross]:
     """The cross (as given, as the source states it, or as the calls plainly show) and the calls in its genotypes.
 
+    With `residual`, inbred lines keep their heterozygous calls, which `family_of` then gives a state.
     Each recoding adds a note. The arrays of `genotypes` are never changed.
     """
     name = cross or genotypes.cross
@@ -64,6 +65,8 @@ def resolve_cross(genotypes: Genotypes, cross: str | None) -> tuple[Genotypes, C
             genotypes = _males_as_females(genotypes, on_x, autosomal)
             counts = count_calls(genotypes.calls)
         genotypes = _as_backcross(genotypes, model, counts, seen)
+    elif residual and model.is_inbred_by_descent and seen.heterozygous > 0.5**LAST_SELFED:
+        genotypes = _noted(genotypes, _residual_note(model, counts, seen))
     elif model.doses == (0, 2):
         genotypes = _as_homozygous(genotypes, model, counts, seen)
     elif not model.is_outbred:
@@ -166,11 +169,21 @@ def _as_backcross(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segr
     return _recoded(genotypes, {BB: MISSING, NOT_AA: AB, NOT_BB: MISSING})
 
 
+def _heterozygous_calls(counts: Counts) -> str:
+    return f"{counts[AB].sum():,} heterozygous calls ({counts[AB].sum() / np.sum(list(counts.values())):.1%})"
+
+
+def _residual_note(model: Cross, counts: Counts, seen: Segregation) -> str:
+    note = f"Used {_heterozygous_calls(counts)} as data. Distances are those of fully inbred lines."
+    if seen.heterozygous > MANY_HETEROZYGOTES and model.name == "ril":
+        note += f" If the lines are as young as that suggests, --cross {seen.selfed_cross} gives their own."
+    return note
+
+
 def _as_homozygous(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segregation) -> Genotypes:
     heterozygous, dominant = counts[AB].sum(), counts[NOT_AA].sum() + counts[NOT_BB].sum()
     if heterozygous:
-        share = heterozygous / sum(count.sum() for count in counts.values())
-        note = f"Set {heterozygous:,} heterozygous calls ({share:.1%}) to missing, as {model.name} has none."
+        note = f"Set {_heterozygous_calls(counts)} to missing, as {model.name} has none."
         if seen.heterozygous > MANY_HETEROZYGOTES:
             note += f" If the lines were selfed, --cross {seen.selfed_cross} uses them."
         genotypes = _noted(genotypes, note)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
 from typing import Annotated, Literal, NamedTuple
 
@@ -71,6 +71,11 @@ class Cross:
     def is_plain_backcross(self) -> bool:
         """Whether its only genotypes are the recurrent parent's and the heterozygote."""
         return self.doses == (0, 1) and not self.is_outbred
+
+    @property
+    def is_inbred_by_descent(self) -> bool:
+        """Whether its lines were fixed over generations, so that real ones keep a few heterozygous stretches."""
+        return self.scheme.fixed_by in ("selfing", "sib-mating")
 
     @property
     def meioses(self) -> int:
@@ -189,6 +194,23 @@ def _intercrossed(r: np.ndarray, generation: int) -> np.ndarray:
 
 def _intermated(r: np.ndarray, generation: int) -> np.ndarray:
     return _two_state((1 - (1 - r) ** (generation - 2) * (1 - 2 * r) / (1 + 2 * r)) / 2)
+
+
+def _nearly_fixed(r: np.ndarray, lines: Cross, selfings: int) -> np.ndarray:
+    """Selfed lines, at the distance that gives them as many junctions as the fixed `lines` have."""
+    apart = lines.junctions(r)
+    return _selfed((1 - ((1 - 2 * apart) / (1 - apart)) ** (1 / (1 - 0.5**selfings))) / 2, selfings)
+
+
+def selfed_generation(heterozygosity: float) -> int:
+    """The nearest, as each selfing halves it."""
+    return int(np.clip(round(1 - np.log2(heterozygosity)), 2, LAST_SELFED))
+
+
+@cache
+def nearly_fixed(lines: Cross, generation: int) -> Cross:
+    """These lines with their name and their scale of cM, but as heterozygous as selfed lines of that generation."""
+    return replace(lines, doses=(0, 1, 2), joint=partial(_nearly_fixed, lines=lines, selfings=generation - 1))
 
 
 def _backcross(name: str, backcrosses: int, generation: int) -> Cross:

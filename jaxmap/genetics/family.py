@@ -14,8 +14,8 @@ import numpy as np
 
 from jaxmap.genetics import outbred, reads
 from jaxmap.genetics.alleles import ParentalAlleles, inbred_alleles
-from jaxmap.genetics.crosses import Cross
-from jaxmap.genetics.genotypes import MISSING, Genotypes
+from jaxmap.genetics.crosses import Cross, nearly_fixed, selfed_generation
+from jaxmap.genetics.genotypes import AB, MISSING, Genotypes
 from jaxmap.genetics.linkage import Scores, standardised
 from jaxmap.genetics.miscoding import ErrorModel, chance_of_random, chance_of_wrong, miscoded
 from jaxmap.genetics.tags import tags_of
@@ -41,11 +41,20 @@ def _is_soft(genotypes: Genotypes) -> bool:
     return genotypes.reads is not None or genotypes.likelihoods is not None
 
 
+def _as_called(cross: Cross, genotypes: Genotypes) -> Cross:
+    """Inbred lines whose calls hold heterozygotes get a state for them. Where it begins and ends orders the markers."""
+    if not cross.is_inbred_by_descent or _is_soft(genotypes):
+        return cross
+    heterozygous = sum(np.count_nonzero(row == AB) for row in genotypes.calls)
+    share = heterozygous / max(np.count_nonzero(genotypes.calls), 1)
+    return nearly_fixed(cross, selfed_generation(share)) if heterozygous else cross
+
+
 def family_of(genotypes: Genotypes, cross: Cross, individuals: np.ndarray | None = None) -> Family:
     """By default with all the individuals."""
     alleles: ParentalAlleles = outbred.OUTBRED
     if not cross.is_outbred:
-        alleles = inbred_alleles(cross, _is_soft(genotypes))
+        alleles = inbred_alleles(_as_called(cross, genotypes), _is_soft(genotypes))
     elif _is_soft(genotypes) and genotypes.parents is None:  # the reader had to guess which parent is which
         alleles = replace(outbred.OUTBRED, wrong_way_round=1)
     return Family(genotypes, alleles, np.arange(len(genotypes.individuals)) if individuals is None else individuals)

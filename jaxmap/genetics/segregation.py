@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxmap.genetics import linkage
-from jaxmap.genetics.crosses import LAST_SELFED, Cross
+from jaxmap.genetics.crosses import Cross, selfed_generation
 from jaxmap.genetics.genotypes import AA, AB, BB, NOT_AA, NOT_BB
 
 Counts = dict[int, np.ndarray]
@@ -55,8 +55,7 @@ class Segregation:
 
     @property
     def selfed_cross(self) -> str:
-        """The generation with this heterozygosity, which each selfing halves."""
-        return f"f{int(np.clip(round(1 - np.log2(self.heterozygous)), 2, LAST_SELFED))}"
+        return f"f{selfed_generation(self.heterozygous)}"
 
     def __str__(self) -> str:
         return (
@@ -148,7 +147,7 @@ def likely_crosses(seen: Segregation) -> str:
         return "--cross f2"
     selfed = f"--cross {seen.selfed_cross}"
     if seen.heterozygous < 0.1:
-        return f"{selfed} to use the heterozygotes of selfed lines, or ril, risib or dh to set them aside"
+        return f"{selfed} for selfed lines, ril or risib if their generation is unknown, or dh to set heterozygotes aside"
     return f"{selfed} for selfed lines, or f2 if shallow sequencing has hidden heterozygotes"
 
 

@@ -59,7 +59,7 @@ def _doses(genotypes: Genotypes) -> tuple[Annotated[np.ndarray, "rows 2"], Annot
 
 def x_alleles(genotypes: Genotypes, autosomal: ParentalAlleles) -> ParentalAlleles:
     """An individual of unknown sex or direction shows the class past the last, which tells nothing."""
-    (doses, known), stated = _doses(genotypes), cross_named(genotypes.cross or "")
+    (doses, known), stated = _doses(genotypes), autosomal.cross
 
     def among(options: np.ndarray | tuple[int, ...]) -> np.ndarray:
         """The calls of a backcross have a male's B as H."""

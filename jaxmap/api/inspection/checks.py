@@ -98,7 +98,7 @@ class _Trial(NamedTuple):
 def _trial(given: Genotypes, cross: str | None) -> _Trial:
     count = len(given.markers)
     try:
-        genotypes, model = resolve_cross(given, cross)
+        genotypes, model = resolve_cross(given, cross, residual=True)
     except InputError as error:
         family = family_of(given, cross_named("f2"))  # for the duplicates alone, which need no cross
         problem = str(error).removeprefix(f"{given.source}: ")

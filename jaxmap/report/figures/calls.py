@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxmap.genetics.crosses import cross_named
 from jaxmap.report.figures.chart import Axis, Cells, Chart, Marks, Panel, in_order, linear
 from jaxmap.report.figures.charted import ChartedGroup, labelled, sampled, spaced
 from jaxmap.report.figures.colours import BLUE, GREEN, GREY, INK, ORANGE, RED, WHITE, shades
@@ -31,7 +30,7 @@ def _by_strand(group: ChartedGroup, rows: np.ndarray) -> list[np.ndarray]:
 
 def _keys(group: ChartedGroup) -> Sequence[tuple[str, str]]:
     """The name and colour of each of a strand's states."""
-    return _HOMOLOGUES if len(group.strands) > 1 else [_GENOTYPES[dose] for dose in cross_named(group.fit.cross).doses]
+    return _HOMOLOGUES if len(group.strands) > 1 else [_GENOTYPES[dose] for dose in group.fit.family.cross.doses]
 
 
 def _sorted_by_pattern(states: np.ndarray) -> np.ndarray:
@@ -81,7 +80,7 @@ def _allele_shares(group: ChartedGroup, rows: np.ndarray) -> list[Marks]:
         parents = zip(strands, group.strands, (RED, BLUE), strict=True)
         lines = [(shares[0], f"{parent}'s homologue 1", colour) for shares, parent, colour in parents]
     else:
-        states = zip(strands[0], cross_named(group.fit.cross).doses, strict=True)
+        states = zip(strands[0], group.fit.family.cross.doses, strict=True)
         lines = [(shares, _GENOTYPES[dose][0], (BLUE, GREEN, RED)[dose]) for shares, dose in states]
     return [Marks("line", cm, 100 * shares, colour=colour, size=1.6, label=label) for shares, label, colour in lines]
 
