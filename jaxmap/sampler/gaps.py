@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import Annotated
 
 import jax
@@ -39,26 +39,41 @@ def _pair_counts(left: Array, right: Array, group: Group, states: int) -> Annota
     return jnp.matmul(matches.astype(jnp.float32), counted)
 
 
-def _log_likelihood(
-    left: Array, right: Array, group: Group, inheritance: Inheritance
-) -> Annotated[Array, "maps ... grid"]:
-    """Of the gaps between two arrays of states.
+def _counts(left: Array, right: Array, group: Group, inheritance: Inheritance) -> Annotated[Array, "strands ... pairs"]:
+    left, right = (strand_states(side, inheritance) for side in (left, right))
+    return _pair_counts(left, right, group, len(inheritance.start))
+
+
+def _log_likelihood(counts: Array, inheritance: Inheritance) -> Annotated[Array, "maps ... grid"]:
+    """Of gaps, from their `_counts`.
 
     The far side's start distribution turns each transition into a term that is the same in both directions.
     """
     table = jnp.log(inheritance.transitions / inheritance.start).reshape(len(inheritance.transitions), -1)
-    left, right = (strand_states(side, inheritance) for side in (left, right))
-    counts = _pair_counts(left, right, group, len(inheritance.start))
     if len(counts) > 1:
         counts = jnp.tensordot(inheritance.follows, counts, (0, 0), precision=HIGHEST)
     return jnp.matmul(counts, table.T, precision=HIGHEST)
 
 
+def _marginal(counts: Array, state: State, inheritance: Inheritance) -> Array:
+    log_likelihood = _log_likelihood(counts.reshape(len(counts), -1, counts.shape[-1]), inheritance)
+    priors = jnp.log(prior_weights(state.gap_prior, log_likelihood.shape[-1]))
+    by_map = [jax.nn.logsumexp(own + prior, -1) for own, prior in zip(log_likelihood, priors, strict=True)]
+    return reduce(jnp.add, by_map).reshape(counts.shape[1:-1])
+
+
 def gap_marginal(left: Array, right: Array, state: State, group: Group, inheritance: Inheritance) -> Array:
     """The log-likelihood of gaps between (..., individuals) arrays of states, with their fractions summed out."""
-    log_likelihood = jnp.moveaxis(_log_likelihood(left, right, group, inheritance), 0, -2)
-    prior = prior_weights(state.gap_prior, log_likelihood.shape[-1])
-    return jax.nn.logsumexp(log_likelihood + jnp.log(prior), -1).sum(-1)
+    return _marginal(_counts(left, right, group, inheritance), state, inheritance)
+
+
+def join_marginals(
+    paths: Annotated[Array, "windows loci individuals"], state: State, group: Group, inheritance: Inheritance
+) -> Annotated[Array, "windows loci loci"]:
+    """Likewise for a gap between every two loci of each window."""
+    states = jax.nn.one_hot(strand_states(paths, inheritance), len(inheritance.start), dtype=jnp.float32, axis=-2)
+    counts = jnp.einsum("swuai,swvbi->swuvab", states * real(group.individuals, paths.shape[-1]), states)
+    return _marginal(counts.reshape(*counts.shape[:-2], -1), state, inheritance)
 
 
 def with_gaps(state: State, index: Annotated[Array, "maps loci"], group: Group, inheritance: Inheritance) -> State:
@@ -72,7 +87,7 @@ def with_gaps(state: State, index: Annotated[Array, "maps loci"], group: Group, 
 
 def draw_gaps(key: Array, state: State, group: Group, inheritance: Inheritance) -> Moved:
     maps, loci = state.fraction.shape
-    log_likelihood = _log_likelihood(jnp.roll(state.paths, 1, 0), state.paths, group, inheritance)
+    log_likelihood = _log_likelihood(_counts(jnp.roll(state.paths, 1, 0), state.paths, group, inheritance), inheritance)
     uniforms = noise(key, (maps, loci + _LINES * PER_LINE))
     prior, index = jax.vmap(partial(draw_rates, log_mean=GAP_LOG_MEAN), (0, 0, None, 0))(
         uniforms, log_likelihood, real_gaps(group, loci), state.gap_prior

@@ -22,6 +22,7 @@ from jaxmap.sampler.permutations import shuffle_blocks
 from jaxmap.sampler.placement import WINDOW, place_markers
 from jaxmap.sampler.runs import move_runs
 from jaxmap.sampler.state import Group, Inheritance, Moved, State, by_state, either, log_odds
+from jaxmap.sampler.turns import turn_stretches
 
 KERNELS = (
     "alleles",
@@ -38,6 +39,7 @@ KERNELS = (
     "gaps",
     "placement",
     "errors",
+    "turns",
 )
 CYCLE = 4  # sweeps, in which each kernel runs at least once: the costly ones take turns
 _NOT_RUN = jnp.nan
@@ -133,6 +135,8 @@ def sweep(
         state = learning("shared", draw_shared_rates, turn % 2 == 1, state, group, len(likelihood))
     if plan.phase and len(inheritance.exchanged_states):
         state = learning("exchange", exchange_homologues, turn == 2, state, group, inheritance)
+    if plan.place and plan.jumps and not plan.shuffles:
+        state = learning("turns", turn_stretches, turn == 0, state, group, inheritance)
     new, shares["gaps"] = draw_gaps(keys["gaps"], state, group, inheritance)
     return either(heat.learn, new, state), jnp.array(list(shares.values()), jnp.float32)
 

@@ -30,6 +30,7 @@ from jaxmap.sampler.rates import LOG_MEAN_RANGE
 from jaxmap.sampler.runs import move_runs
 from jaxmap.sampler.state import Group, Inheritance, by_state, either, log_odds, occupied, real
 from jaxmap.sampler.sweep import Heat, Plan, sweep
+from jaxmap.sampler.turns import turn_stretches
 from tests.sampler.designs import design
 
 LIMIT = 4.5  # standard errors: with about 1,000 comparisons, right kernels fail for one seed in 150
@@ -172,9 +173,15 @@ def swap(key, state, given):
     return draw_shown(other, moved, given.emission(moved))[0]
 
 
-def whole_sweep(key, state, given, **choices):
+def turns(key, state, given):
+    """Fault: one individual is left out."""
+    group = given.fault(given.group, individuals=given.group.individuals - 1)
+    return turn_stretches(key, state, group, given.inheritance)[0]
+
+
+def whole_sweep(key, state, given, shuffles=2, **choices):
     """Fault: warm-up has not quite ended."""
-    heat, plan = Heat(paths=jnp.where(given.broken, 0.8, 1)), Plan(given.knots, shuffles=2, **choices)
+    heat, plan = Heat(paths=jnp.where(given.broken, 0.8, 1)), Plan(given.knots, shuffles, **choices)
     return sweep(key, state, given.group, given.inheritance, plan, heat, given.number)[0]
 
 
@@ -200,9 +207,9 @@ class Case(NamedTuple):
     """Statistics of what the kernel sums out. A sweep draws that again before anything reads it."""
 
 
-def sweep_case(designs, levels, shared):
+def sweep_case(designs, levels, shared, **choices):
     return Case(
-        partial(whole_sweep, levels=levels, shared=shared),
+        partial(whole_sweep, levels=levels, shared=shared, **choices),
         ("place", "gaps", "errors", "gap mean", "error mean") + ("levels",) * levels + ("shared mean",) * shared,
         designs,
         log_gap=LOG_MEAN_RANGE,
@@ -261,10 +268,11 @@ CASES = {
         stale=OF_EMPTY_LOCI,
     ),
     "swap": Case(swap, ("place", "shared by place"), ("f2", *MADE_UP), Shape(12, 6, WINDOW + 8), 3000, 1500, steps=2),
+    "turns": Case(turns, ("place", "junctions"), ("bc1f3", "cp"), Shape(12, 4, 14), 3000, steps=2, stale=OF_GAPS),
     # A sweep is slow to compile, so the designs share out the plans.
     "sweep": sweep_case(("cp", "tetraploid"), levels=True, shared=True),
     "sweep without shared errors": sweep_case(("f2",), levels=True, shared=False),
-    "sweep without levels": sweep_case(("dh",), levels=False, shared=True),
+    "dense sweep without levels": sweep_case(("dh",), levels=False, shared=True, shuffles=0),
     "sweep without either": sweep_case(("founders",), levels=False, shared=False),
 }
 
@@ -378,6 +386,7 @@ def test_kernel_is_invariant_and_a_broken_one_is_not(name, cross, monkeypatch):
     for module in ("experiments.prior", "jaxmap.sampler.clumps"):
         monkeypatch.setattr(f"{module}.SHARED_LOG_MEAN", OFTEN_SHARED)
     monkeypatch.setattr("jaxmap.sampler.runs._CUTS", 3)  # so that even these short rows leave a choice of cuts
+    monkeypatch.setattr("jaxmap.sampler.turns.REACH", 8)  # and have several windows
     case, family, rng = CASES[name], design(cross), np.random.default_rng(0)
     # Sizes run from the least to no padding at all.
     sizes = rng.integers(

@@ -65,7 +65,7 @@ def test_every_kernel_fires_in_one_step_as_in_a_fit(tagged, monkeypatch):
     jax.jit(lambda model: jaxmap.step(key, jaxmap.init(key, model), model))(model)
     jax.effects_barrier()
     assert fired == set(group["diagnostics"]["accepted"])
-    assert fired == set(KERNELS)
+    assert fired == set(KERNELS) - {"turns"}  # which dense groups have in place of "shuffle"
 
 
 def test_models_of_one_shape_stack(calls):
