@@ -46,8 +46,9 @@ def _as_called(cross: Cross, genotypes: Genotypes) -> Cross:
     if not cross.is_inbred_by_descent or _is_soft(genotypes):
         return cross
     heterozygous = sum(np.count_nonzero(row == AB) for row in genotypes.calls)
-    share = heterozygous / max(np.count_nonzero(genotypes.calls), 1)
-    return nearly_fixed(cross, selfed_generation(share)) if heterozygous else cross
+    if not heterozygous:
+        return cross
+    return nearly_fixed(cross, selfed_generation(float(heterozygous / np.count_nonzero(genotypes.calls))))
 
 
 def family_of(genotypes: Genotypes, cross: Cross, individuals: np.ndarray | None = None) -> Family:

@@ -15,6 +15,7 @@ from jaxmap.genetics.genotypes import AA, AB, BB
 from jaxmap.genetics.miscoding import Dropout
 from jaxmap.grouping.consensus import Consensus, consensus, from_the_others
 from jaxmap.grouping.draft import DraftGroup
+from jaxmap.grouping.heterozygosity import with_hidden_heterozygotes
 from jaxmap.runtime.parallel import in_parallel
 
 _PASSES = 3
@@ -79,6 +80,8 @@ def _improved(family: Family, sketches: Sequence[DraftGroup]) -> Dropout:
 def with_dropout(family: Family, sketches: Sequence[DraftGroup]) -> Family:
     """For hard calls of an inbred cross. The evidence comes back as it is unless the largest group shows dropout."""
     cross = family.cross
+    if family.errors.right_or_wrong:
+        return with_hidden_heterozygotes(family, sketches)
     if not (cross.has_many_heterozygotes or cross.doses == (0, 1)) or not _is_evident(family, sketches[0]):
         return family
     individuals, markers = family.genotypes.calls.shape
