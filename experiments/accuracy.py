@@ -13,7 +13,7 @@ import pandas as pd
 import jaxmap
 from experiments.common import SEEDS, Row, Yardstick, means, parser, show, unconverged
 from experiments.speed.peers import MSTMAP_LOD
-from jaxmap.inference.positions import INTERVAL
+from jaxmap.inference.positions import INTERVAL, net_miscoding
 
 WITH_ORACLE = ("array", "gbs", "f2", "ril", "messy", "dense", "clean", "tags", "100k")
 DEFAULT = (*WITH_ORACLE[:-1], "spoilt", "sparse", "sparse-ril", "sparse-sib")
@@ -27,7 +27,7 @@ def coverage(fit: jaxmap.Fit, truth: pd.DataFrame) -> Row:
     for group, entry in zip(fit.groups, fit.summary["groups"], strict=True):
         own = truth.iloc[group.posterior.markers]
         length = np.ptp(own["cM"][own["chrom"] == own["chrom"].mode()[0]])
-        least, most = np.quantile([draw.miscoding for draw in group.posterior.draws], INTERVAL, method="weibull")
+        least, most = np.quantile(net_miscoding(group.posterior.draws, fit.map_function), INTERVAL, method="weibull")
         rows.append(
             {
                 "length covered": entry["length_low"] <= length <= entry["length_high"],

@@ -15,9 +15,10 @@ from jaxmap.genetics.miscoding import chance_of_random
 from jaxmap.genetics.notes import MarkerNote, Note, Reason
 from jaxmap.genetics.sexes import sexes
 from jaxmap.grouping.draft import Draft
+from jaxmap.inference.draws import evenly
 from jaxmap.inference.hinge import either_way
 from jaxmap.inference.parents import measured
-from jaxmap.inference.positions import Positions, summarise
+from jaxmap.inference.positions import Positions, net_miscoding, summarise
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.results.restating import as_inherited
@@ -28,6 +29,8 @@ from jaxmap.runtime.parallel import in_parallel
 
 _MISFIT = 0.7  # the share of random calls from which a marker says too little of its place
 _SURE_PHASE = 0.95
+_FEW_DRAWS = 20
+_LEAST_LEFT = 0.01  # of a marker's rate, since no call is certain
 
 
 def without_misfits(draft: Draft, posteriors: list[GroupPosterior], kept: np.ndarray) -> list[GroupPosterior]:
@@ -82,6 +85,16 @@ def tabulated(
     return Fit(markers, individuals, totals, [family], groups, marker_notes, individual_notes, further)
 
 
+def _with_net_errors(posterior: GroupPosterior, family: Family, settings: dict[str, Any]) -> GroupPosterior:
+    """Less what the distances take back. The markers share that by their rates, but a bad one has no more of it."""
+    draws = measured(evenly(posterior.draws, _FEW_DRAWS), posterior, family)
+    if not (found := np.mean([draw.miscoding for draw in draws])):
+        return posterior
+    change = net_miscoding(draws, MAP_FUNCTIONS[settings["map_function"]]).mean() - found
+    share = np.minimum(posterior.error, found)
+    return replace(posterior, error=np.maximum(posterior.error + change * share / share.mean(), share * _LEAST_LEFT))
+
+
 def _positions(posterior: GroupPosterior, family: Family, settings: dict[str, Any]) -> Positions:
     draws, map_function = measured(posterior.draws, posterior, family), MAP_FUNCTIONS[settings["map_function"]]
     if settings.get("fixed_order"):  # which may put other markers between two with the same calls
@@ -95,7 +108,7 @@ def assemble(
 ) -> Fit:
     """Summarise each group and make the tables. Groups are LG1, LG2 and so on, unless `names` are given."""
     (family, posteriors), notes = as_inherited(draft.family, posteriors), draft.marker_notes.copy()
-    posteriors = [_labelled(family, posterior, notes) for posterior in posteriors]
+    posteriors = [_with_net_errors(_labelled(family, each, notes), family, settings) for each in posteriors]
     names = names or [f"LG{number + 1}" for number in range(len(posteriors))]
     positions = in_parallel(lambda posterior: _positions(posterior, family, settings), posteriors)
     groups = list(map(MappedGroup, names, posteriors, positions))

@@ -150,6 +150,10 @@ class Cross:
         cm = map_function(self.fraction_at_decay(one)) + map_function(self.fraction_at_decay(other))
         return self.decay(np.interp(cm, map_function(_FRACTIONS), _FRACTIONS))
 
+    def excess_doubles(self, one: np.ndarray, other: np.ndarray, map_function: MapFunction) -> np.ndarray:
+        """The miscoding that a Markov chain sees, though there is none, between intervals of these decays."""
+        return -np.expm1((self.decay_across(one, other, map_function) - one - other) / 2) / 2
+
     @cached_property
     def _curves(self) -> tuple[np.ndarray, np.ndarray]:
         centred = np.arange(len(self.doses)) - self.start @ np.arange(len(self.doses))

@@ -54,27 +54,35 @@ def _occupied_first(markers: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(np.where(np.take_along_axis(markers, order, 1) > 0, order, 0), 1)
 
 
+def _excess(
+    decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, map_function: MapFunction
+) -> Annotated[np.ndarray, "draws maps loci"]:
+    """At each occupied locus, the miscoding that is really double junctions. `markers` is the draws' `occupancy`.
+
+    Junctions of several meioses cluster, so lines have more doubles round a lone marker than a Markov chain expects,
+    and it takes the excess for miscoding. Kosambi's function has fewer, and the chain then takes miscalls for doubles.
+    Either way, no more is set right than the miscoding that it found, since a rate of nothing hides nothing.
+    """
+    wide = decay[..., :-1] * decay[..., 1:] > _NO_EXCESS
+    if not wide.any():
+        return np.zeros((*decay.shape[:2], markers.shape[1]))
+    between = np.zeros(wide.shape)
+    between[wide] = draws[0].cross.excess_doubles(decay[..., :-1][wide], decay[..., 1:][wide], map_function)
+    count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
+    lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
+    # A marker at an end is taken to have the excess of its neighbour.
+    excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
+    found, mean = np.array([draw.miscoding for draw in draws]), excess.mean(1).sum(1) / markers.sum(1)
+    return excess * np.minimum(1, found / np.maximum(abs(mean), 1e-12))[:, None, None]
+
+
 def _interval_cm(
     decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, map_function: MapFunction
 ) -> np.ndarray:
-    """The (draws, maps, intervals) between occupied loci in cM for one meiosis. `markers` is their `occupancy`.
-
-    Junctions of several meioses cluster, so lines have more double junctions round a lone marker than a Markov chain
-    expects. The chain takes the excess for miscoding; this gives it back, as far as there is miscoding to give.
-    """
-    cross = draws[0].cross
-    if (wide := decay[..., :-1] * decay[..., 1:] > _NO_EXCESS).any():
-        one, other, between = decay[..., :-1][wide], decay[..., 1:][wide], np.zeros(wide.shape)
-        between[wide] = np.maximum(one + other - cross.decay_across(one, other, map_function), 0)
-        count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
-        lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
-        # A marker at an end is taken to have the excess of its neighbour.
-        excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
-        miscoding = np.array([draw.miscoding for draw in draws])[:, None, None]
-        mean = excess.mean(1, keepdims=True).sum(2, keepdims=True) / count
-        excess *= np.minimum(1, -2 * np.log1p(-2 * miscoding) / np.maximum(mean, 1e-12))
-        decay = decay + (excess[..., :-1] + excess[..., 1:]) / 2 * (place[1:] < count)
-    return map_function(cross.fraction_at_decay(decay))
+    """The (draws, maps, intervals) between occupied loci in cM for one meiosis, with the `_excess` given back."""
+    at_loci = -np.log1p(-2 * _excess(decay, draws, markers, map_function))
+    inside = np.arange(1, markers.shape[1]) < (markers > 0).sum(1)[:, None, None]
+    return map_function(draws[0].cross.fraction_at_decay(decay + (at_loci[..., :-1] + at_loci[..., 1:]) * inside))
 
 
 def locus_cm(draws: Sequence[Draw], map_function: MapFunction) -> Iterator[np.ndarray]:
@@ -87,17 +95,25 @@ def locus_cm(draws: Sequence[Draw], map_function: MapFunction) -> Iterator[np.nd
         yield from np.take_along_axis(distances, np.maximum((markers > 0).cumsum(1) - 1, 0)[:, None], 2)
 
 
-def lengths(draws: Sequence[Draw], map_function: MapFunction) -> np.ndarray:
-    """Of each draw, from the recombination fractions, which unlike the crossovers carry the sampling error.
+def _by_fractions(draws: Sequence[Draw]) -> Iterator[tuple[np.ndarray, Sequence[Draw], np.ndarray]]:
+    """For each block of draws: the decay between occupied loci, the block, and its `occupancy`.
 
     Lines with several meioses are not Markov, so the gaps between occupied loci are combined before they are converted.
     """
-    cross, result = draws[0].cross, []
     for block in _in_blocks(draws):
-        markers, along = occupancy(block), cross.decay(np.stack([draw.fraction for draw in block])).cumsum(2)
-        decay = np.diff(np.take_along_axis(along, _occupied_first(markers)[:, None], 2))
-        result.append(_interval_cm(decay, block, markers, map_function).sum(2).mean(1))
-    return np.concatenate(result)
+        markers, along = occupancy(block), block[0].cross.decay(np.stack([draw.fraction for draw in block])).cumsum(2)
+        yield np.diff(np.take_along_axis(along, _occupied_first(markers)[:, None], 2)), block, markers
+
+
+def lengths(draws: Sequence[Draw], map_function: MapFunction) -> np.ndarray:
+    """Of each draw, from the recombination fractions, which unlike the crossovers carry the sampling error."""
+    return np.concatenate([_interval_cm(*block, map_function).sum(2).mean(1) for block in _by_fractions(draws)])
+
+
+def net_miscoding(draws: Sequence[Draw], map_function: MapFunction) -> np.ndarray:
+    """Each draw's mean rate, less what its distances take back."""
+    excess = np.concatenate([_excess(*block, map_function).mean(1).sum(1) for block in _by_fractions(draws)])
+    return np.maximum([draw.miscoding for draw in draws] - excess / len(draws[0].locus), 0)
 
 
 def _bins(ordered: np.ndarray, width: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import MapFunction
 from jaxmap.inference.draws import Draw, compact
 from jaxmap.inference.parents import measured
-from jaxmap.inference.positions import lengths, locus_cm, ranks
+from jaxmap.inference.positions import lengths, locus_cm, net_miscoding, ranks
 from jaxmap.sampler.state import State
 
 _DIMS = {"length": ["group"], "miscoding": ["group"], "cM": ["marker"], "rank": ["marker"]}
@@ -27,7 +27,7 @@ def _figures(draws: Sequence[Draw], reference: np.ndarray, map_function: MapFunc
     cm = np.array([sign * along.mean(0)[draw.locus] for draw, sign, along in measures], rank.dtype)
     return {
         "length": lengths(draws, map_function),
-        "miscoding": np.array([draw.miscoding for draw in draws]),
+        "miscoding": net_miscoding(draws, map_function),
         "cM": cm - cm.min(1, keepdims=True),
         "rank": rank,
     }
