@@ -19,7 +19,7 @@ from jaxmap.inference.convergence import diagnose
 from jaxmap.inference.draws import compact, evenly
 from jaxmap.inference.pooling import KEPT_DRAWS
 from jaxmap.inference.positions import INTERVAL, lengths, ranks, summarise
-from jaxmap.inference.run import ROUNDS, is_enough, lengthening
+from jaxmap.inference.run import ROUNDS, carried, is_enough, lengthening
 from jaxmap.inference.shapes import Shape
 from jaxmap.inference.start import sharing, state_at
 from jaxmap.sampler.rates import LOG_MEAN_RANGE
@@ -61,7 +61,8 @@ def sampled(design, sets, together, rng):
         miscoding = np.average(wrong, weights=called[index].sum(1))
         return compact(state.locus[at], state.fraction[at], state.paths[at], miscoding, design.cross)
 
-    def advance(waiting, thin, keep):
+    def advance(waiting, round_number, keep):
+        thin = SHAPE.thin * lengthening(round_number)
         for first in range(0, len(waiting), BATCH):
             batch = waiting[first : first + BATCH]
             arrays = jax.tree.map(itemgetter(np.resize(batch, BATCH)), (states, groups))
@@ -70,15 +71,15 @@ def sampled(design, sets, together, rng):
                 leaf[batch] = new[: len(batch)]
             for row, index in enumerate(batch if keep else ()):
                 for number, chain in enumerate(chains[index]):
-                    chain[:] = chain[len(chain) // 4 :] + [
+                    chain[:] = carried(chain, round_number) + [
                         draw(kept, (row, number, at), index) for at in range(RECORDS)
                     ]
                 diagnostics[index] = diagnose(chains[index], chains[index][0][0].locus.astype(float))
 
     waiting = list(range(sets))
-    advance(waiting, SHAPE.thin, keep=False)
+    advance(waiting, 0, keep=False)
     for number in range(ROUNDS):
-        advance(waiting, SHAPE.thin * lengthening(number), keep=True)
+        advance(waiting, number, keep=True)
         waiting = [index for index in waiting if not is_enough(diagnostics[index], number + 1)]
     for index, team in enumerate(chains):
         draws = [kept for chain in team for kept in evenly(chain, KEPT_DRAWS)]

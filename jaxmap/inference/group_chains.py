@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ class Record(NamedTuple):
     draw: Draw
     error: Annotated[np.ndarray, "markers"]
     coding: Annotated[np.ndarray, "markers"]
+    shared: Annotated[np.ndarray, "markers"]
+    """The part of `error` that the marker's locus shares."""
 
 
 def heat(paths: float | np.ndarray = 1.0, placement: float | np.ndarray = 1.0, learn: bool | np.ndarray = True) -> Heat:
@@ -79,7 +82,7 @@ class GroupChains:
         group = group_of(family, sampled.markers, sampled.coding, shape, size.loci)
         inputs = group, inheritance_of(family.alleles, size.individuals)
         called = family.has_call(sampled.markers)
-        self._calls, self._calls_of_individual = called.sum(1), called.sum(0) + 1e-3
+        self.calls, self._calls_of_individual = called.sum(1), called.sum(0) + 1e-3
         self.chains = []
         for rng in map(np.random.default_rng, seeds):
             position = sampled.position + rng.normal(0, SCATTER, size.markers)
@@ -93,10 +96,6 @@ class GroupChains:
     def draws(self) -> list[list[Draw]]:
         return [[record.draw for record in records] for records in self.records]
 
-    @property
-    def calls(self) -> int:
-        return int(self._calls.sum())
-
     def state_at(self, position: np.ndarray, coding: np.ndarray, error: np.ndarray | None = None) -> State:
         layout = laid_out(self.sampled.position if self.draft.fixed else position, self.draft.fixed, self.size.loci)
         return sharing(state_at(*layout, coding, error, self.family.cross, self.shape), self.plan)
@@ -106,14 +105,17 @@ class GroupChains:
         for chain in self.chains:
             chain.plan = self.plan
 
-    def _wrong(self, states: State, last: int) -> Annotated[np.ndarray, "last markers"]:
+    def _wrong(self, states: State, last: int) -> Annotated[np.ndarray, "2 last markers"]:
+        """The share of each marker's calls, in all and with its locus."""
         markers, individuals, _ = self.size
         shared = np.take_along_axis(np.asarray(states.shared), np.asarray(states.locus), 1)[-last:, :markers]
         at_level = [
             np.bincount(row[:individuals], self._calls_of_individual, len(LEVELS)) for row in states.level[-last:]
         ]
         genotypes = self.family.genotype_counts(self.sampled.markers)
-        return wrong_in_all(states.error[-last:, :markers], shared, genotypes, np.array(at_level)).astype(np.float32)
+        wrong = partial(wrong_in_all, shared=shared, genotypes=genotypes, calls_at_level=np.array(at_level))
+        in_all = wrong(states.error[-last:, :markers])
+        return np.array([in_all, wrong(0 * shared) if self.plan.shared else shared], np.float32)
 
     def legs(self, heat: Heat, thin: int, calls: int = 1, kept: int = RECORDS) -> list[Leg]:
         """`thin` sweeps lie between records, and so many of each call's last records are `kept`."""
@@ -123,15 +125,15 @@ class GroupChains:
             states, accepted = records
             if not kept:
                 return []
-            error, coding = self._wrong(states, kept), np.array(states.coding[-kept:, :markers, 0], np.int8)
+            (error, shared), coding = self._wrong(states, kept), np.array(states.coding[-kept:, :markers, 0], np.int8)
             parts = (
                 states.locus[-kept:, :markers],
                 states.fraction[-kept:, :, :loci],
                 states.paths[-kept:, :loci, :individuals],
             )
-            miscoding = error @ self._calls / max(self.calls, 1)
+            miscoding = error @ self.calls / max(self.calls.sum(), 1)
             draws = [compact(*part, self.family.cross) for part in zip(*parts, miscoding, strict=True)]
-            return [accepted[None], error, coding, *packed(draws)]
+            return [accepted[None], error, coding, shared, *packed(draws)]
 
         self.sweeps += calls * RECORDS * thin
         return [Leg(chain, calls, keep, (heat,), (np.int32(thin),)) for chain in self.chains]
@@ -139,14 +141,12 @@ class GroupChains:
     def add(self, results: Sequence[Arrays]) -> None:
         for records, arrays in zip(self.records, results, strict=True):
             if arrays:
-                accepted, error, coding, *draws = arrays
-                records += map(Record, unpacked(draws, self.family.cross, self.size.individuals), error, coding)
+                accepted, error, coding, shared, *draws = arrays
+                records += map(Record, unpacked(draws, self.family.cross, self.size.individuals), error, coding, shared)
                 self.accepted += accepted.sum(0)
 
-    def forget(self, share: float = 1) -> None:
-        """Drop this share of the draws, from the first."""
-        self.records = [records[int(share * len(records)) :] for records in self.records]
-        self.accepted *= 1 - share
+    def forget(self) -> None:
+        self.records, self.accepted = [[] for _ in self.records], np.zeros_like(self.accepted)
 
 
 def advance(driver: Driver, name: str, legs: dict[GroupChains, list[Leg]]) -> None:

@@ -20,7 +20,7 @@ _POWER = 0.5  # since calls that are wrong together would count twice
 
 def _log_likelihood(group: GroupChains) -> Annotated[np.ndarray, "individuals levels"]:
     """Given the first chain's last draw."""
-    (draw, error, coding), markers = group.records[0][-1], group.sampled.markers[_MARKERS]
+    (draw, error, coding, _), markers = group.records[0][-1], group.sampled.markers[_MARKERS]
     inherited = draw.states()[draw.locus[_MARKERS]]
     likelihood = np.take_along_axis(group.family.by_state(markers, coding[_MARKERS]), inherited[None], 0)[0]
     mean_level = LEVELS[np.asarray(group.chains[0].state.level)[: draw.individuals]].mean()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from jaxmap.inference.warm_up import leave_worse_modes, warm_up
 from jaxmap.runtime.parallel import in_parallel
 from jaxmap.sampler.sweep import Plan
 
+T = TypeVar("T")
 ROUNDS = 6  # of sampling, at most
 _SHORT_ROUNDS = 2  # a first miss of a limit is mostly chance, which more draws of the same kind settle
 _PRECISE_ORDER = 1.04  # at this R-hat, Monte Carlo error adds 2% to the error in a marker's rank
@@ -31,6 +33,14 @@ _PRECISE_ORDER = 1.04  # at this R-hat, Monte Carlo error adds 2% to the error i
 def lengthening(number: int) -> int:
     """How many times the sweeps of round 0 this round has."""
     return 2 ** max(number + 1 - _SHORT_ROUNDS, 0)
+
+
+def carried(draws: list[T], number: int) -> list[T]:
+    """Those of a chain that stay for this round. The earliest are the likeliest cause of a missed limit.
+
+    The rest are thinned as the round's own will be, or a short stretch of the chain would outweigh a long one.
+    """
+    return draws[len(draws) // 4 :][:: lengthening(number) // lengthening(number - 1)]
 
 
 def is_enough(diagnostics: Diagnostics, rounds: int) -> bool:
@@ -75,27 +85,25 @@ def _diagnosed(group: GroupChains) -> Diagnostics:
 def _round(
     driver: Driver, number: int, groups: Sequence[GroupChains], diagnostics: dict[GroupChains, Diagnostics]
 ) -> None:
-    for group in groups:  # the earliest draws are the likeliest cause of a missed limit
-        group.forget(1 / 4)
+    for group in groups:
+        group.records = [carried(records, number) for records in group.records]
     apart = [
         group
         for group in groups
         if number >= _SHORT_ROUNDS
         and max(diagnostics[group].order_r_hat, diagnostics[group].length_r_hat) >= ORDER_LIMIT
     ]
-    # If each chain of a dense group agrees with itself, they are stuck, not slow, and a longer round would not help.
-    stuck = [
+    for group in apart:
+        group.spare_nothing()
+    # If each chain of a dense group agrees with itself, they are stuck, not slow: a restart needs no longer round.
+    steady = [
         group
         for group in apart
         if diagnostics[group].order_r_hat >= ORDER_LIMIT
         and not group.size.is_sparse
         and all(is_steady(draws, group.sampled.position) for draws in group.draws)
     ]
-    # A sparse group may truly have two orders, so it starts afresh only if one of its chains is plainly worse.
-    if afresh := [group for group in apart if leave_worse_modes(group) or not group.size.is_sparse]:
-        for group in afresh:
-            group.spare_nothing()
-        warm_up(driver, afresh, again=True)
+    stuck = [group for group in leave_worse_modes(driver, apart) if group in steady]
     legs = {
         group: group.legs(
             heat(), group.size.thin * (1 if group in stuck else lengthening(number)), group.size.draws // RECORDS

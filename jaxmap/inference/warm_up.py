@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import Annotated
 
 import numpy as np
+from scipy.special import xlogy
 
-from jaxmap.inference.chains import Driver, Leg
+from jaxmap.inference.chains import Chain, Driver, Leg
+from jaxmap.inference.convergence import r_hat_and_ess
 from jaxmap.inference.draws import junctions
-from jaxmap.inference.group_chains import RECORDS, SCATTER, GroupChains, advance, heat
+from jaxmap.inference.group_chains import RECORDS, SCATTER, GroupChains, Record, advance, heat
 from jaxmap.inference.parents import measured
 from jaxmap.inference.polish import polished
 from jaxmap.inference.priors import pool_priors
@@ -17,7 +20,7 @@ from jaxmap.runtime.parallel import in_parallel
 
 ANNEALINGS = 3
 _AVERAGED = 3  # the last records of an annealing, whose miscoding rates start the next
-_DECISIVE = 8  # crossovers or miscalls, each of which has odds of about a hundred to one against it
+_DECISIVE = 30  # nats: as unlikely as six stray crossovers or miscalls
 _DENSITY = 100.0  # markers for each unit of decay (50 cM) whose evidence an annealing starts with
 
 
@@ -38,22 +41,29 @@ def _restart(group: GroupChains) -> None:
     group.forget()
 
 
-def leave_worse_modes(group: GroupChains) -> bool:
-    """Restart near the best chain any that needs far more crossovers and miscalls. Returns whether there was one."""
-    events = np.array(
-        [
-            junctions(measured(draws, group.sampled, group.family))[1].sum(1)
-            + group.calls * np.array([draw.miscoding for draw in draws])
-            for draws in group.draws
-        ]
-    )
-    excess = events.mean(1) - events.mean(1).min()
-    is_worse = excess > max(_DECISIVE, events.std(1).max())
-    draw, error, coding = group.records[excess.argmin()][-1]
-    for chain in compress(group.chains, is_worse):
-        position = polished(draw) + chain.rng.normal(0, SCATTER, group.size.markers)
-        chain.state = group.state_at(position, coding, error)._replace(level=chain.state.level)
-    return bool(is_worse.any())
+def _cost(events: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
+    """Minus the log probability that these of the trials have an event, at their own rate."""
+    return events - xlogy(events, events / np.maximum(trials, 1))
+
+
+def _surprise(group: GroupChains, records: Sequence[Record]) -> Annotated[np.ndarray, "draws"]:
+    """At each draw's crossovers and miscalls. Those of a wide gap or a bad marker cost little, and shared ones once."""
+    draws, calls = measured([record.draw for record in records], group.sampled, group.family), group.calls
+    of_gaps = _cost(junctions(draws)[0], group.size.individuals).sum((1, 2))
+    return of_gaps + [
+        _cost(calls * np.maximum(error - shared, 0), calls).sum()
+        + (_cost(calls * shared, calls) / np.bincount(draw.locus)[draw.locus]).sum()
+        for draw, error, _, shared in records
+    ]
+
+
+def _worse_chains(group: GroupChains) -> tuple[list[Chain], Record]:
+    """Those that fit far worse than the best, beyond Monte Carlo error; and the last record of the best."""
+    surprise = np.array([_surprise(group, records) for records in group.records])
+    mean, variance = surprise.mean(1), surprise.var(1) / [r_hat_and_ess(own[None])[1] for own in surprise]
+    best = mean.argmin()
+    is_worse = mean - mean[best] > np.maximum(_DECISIVE, 2 * np.sqrt(variance + variance[best]))
+    return list(compress(group.chains, is_worse)), group.records[best][-1]
 
 
 def _settling(group: GroupChains) -> list[Leg]:
@@ -70,3 +80,21 @@ def warm_up(driver: Driver, groups: Sequence[GroupChains], again: bool = False) 
             pool_priors(groups)
         in_parallel(_restart, groups)
     advance(driver, "warming up", {group: _settling(group) for group in groups})
+
+
+def leave_worse_modes(driver: Driver, groups: Sequence[GroupChains]) -> list[GroupChains]:
+    """Warm up again, near the best chain, those that fit far worse. Returns their groups, whose draws are dropped.
+
+    The other chains stay where they are. Restarted too, all would in the end fall into one mode by chance.
+    """
+    found = {group: verdict for group in groups if (verdict := _worse_chains(group))[0]}
+    kept = {chain: chain.state for group, (worse, _) in found.items() for chain in group.chains if chain not in worse}
+    for group, (worse, (draw, error, coding, _)) in found.items():
+        for chain in worse:
+            position = polished(draw) + chain.rng.normal(0, SCATTER, group.size.markers)
+            chain.state = group.state_at(position, coding, error)._replace(level=chain.state.level)
+    if found:
+        warm_up(driver, list(found), again=True)
+    for chain, state in kept.items():
+        chain.state = state
+    return list(found)
