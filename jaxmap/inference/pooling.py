@@ -53,12 +53,16 @@ def _with_remaining(group: GroupChains, by_chain: list[list[Draw]]) -> tuple[lis
     starts = np.array([_rough_loci(rest.position, group.sampled.position, own[0].locus) for own in by_chain])
     paths, rng = np.array([[draw.states() for draw in own] for own in by_chain]), group.chains[0].rng
     shape = group.shape._replace(markers=min(_FEW, group.shape.markers)) if len(rest.markers) <= _FEW else group.shape
-    loci, error = remaining.place_remaining(
+    loci, error, miscalls, calls = remaining.place_remaining(
         group.family, rest.markers, rest.coding, starts, paths, draws[0].miscoding, rng, shape, group.plan.window
     )
     # Past the sampled markers, the crossovers are only the prior's.
     loci = np.array([locus.clip(draw.locus.min(), draw.locus.max()) for draw, locus in zip(draws, loci, strict=True)])
-    return [draw._replace(locus=np.r_[draw.locus, locus]) for draw, locus in zip(draws, loci, strict=True)], error
+    # Those markers are often the worst, so the rate of the others would understate the group's.
+    sampled = group.calls.sum()
+    rates = (sampled * np.array([draw.miscoding for draw in draws]) + miscalls) / max(sampled + calls, 1)
+    extended = zip(draws, loci, rates.tolist(), strict=True)
+    return [draw._replace(locus=np.r_[draw.locus, locus], miscoding=rate) for draw, locus, rate in extended], error
 
 
 def pooled(group: GroupChains, diagnostics: Diagnostics) -> GroupPosterior:

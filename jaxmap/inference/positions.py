@@ -7,11 +7,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from jaxmap.genetics.crosses import MapFunction
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, MapFunction
 from jaxmap.inference.draws import Draw, junctions, occupancy
 
 INTERVAL = (0.025, 0.975)
 _NO_EXCESS = 1e-4  # the excess of double junctions is less than the product of the decays on either side
+_PASSES = 5
 _BLOCK = 2**18  # loci and junctions
 _BIN = 0.1  # in junctions: markers whose mean positions are closer than this cannot be ordered
 
@@ -63,26 +64,34 @@ def _excess(
     and it takes the excess for miscoding. Kosambi's function has fewer, and the chain then takes miscalls for doubles.
     Either way, no more is set right than the miscoding that it found, since a rate of nothing hides nothing.
     """
-    wide = decay[..., :-1] * decay[..., 1:] > _NO_EXCESS
-    if not wide.any():
-        return np.zeros((*decay.shape[:2], markers.shape[1]))
-    between = np.zeros(wide.shape)
-    between[wide] = draws[0].cross.excess_doubles(decay[..., :-1][wide], decay[..., 1:][wide], map_function)
+    excess = np.zeros((*decay.shape[:2], markers.shape[1]))
+    if not (wide := decay[..., :-1] * decay[..., 1:] > _NO_EXCESS).any():
+        return excess
     count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
     lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
-    # A marker at an end is taken to have the excess of its neighbour.
-    excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
-    found, mean = np.array([draw.miscoding for draw in draws]), excess.mean(1).sum(1) / markers.sum(1)
-    return excess * np.minimum(1, found / np.maximum(abs(mean), 1e-12))[:, None, None]
+    found, between = np.array([draw.miscoding for draw in draws]), np.zeros(wide.shape)
+    # One meiosis with Haldane's function has none, and otherwise it is that of the distances once they have it back.
+    for _ in range(_PASSES * (not draws[0].cross.meioses or map_function is not MAP_FUNCTIONS["haldane"])):
+        whole = _given_back(decay, excess, markers)
+        between[wide] = draws[0].cross.excess_doubles(whole[..., :-1][wide], whole[..., 1:][wide], map_function)
+        # A marker at an end is taken to have the excess of its neighbour.
+        excess = np.take_along_axis(between, np.maximum(np.minimum(place - 1, count - 3), 0), 2) * lone
+        mean = excess.mean(1).sum(1) / markers.sum(1)
+        excess *= np.minimum(1, found / np.maximum(abs(mean), 1e-12))[:, None, None]
+    return excess
+
+
+def _given_back(decay: np.ndarray, excess: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    at_loci, inside = -np.log1p(-2 * excess), np.arange(1, markers.shape[1]) < (markers > 0).sum(1)[:, None, None]
+    return np.maximum(decay + (at_loci[..., :-1] + at_loci[..., 1:]) * inside, 0)
 
 
 def _interval_cm(
     decay: np.ndarray, draws: Sequence[Draw], markers: np.ndarray, map_function: MapFunction
 ) -> np.ndarray:
     """The (draws, maps, intervals) between occupied loci in cM for one meiosis, with the `_excess` given back."""
-    at_loci = -np.log1p(-2 * _excess(decay, draws, markers, map_function))
-    inside = np.arange(1, markers.shape[1]) < (markers > 0).sum(1)[:, None, None]
-    return map_function(draws[0].cross.fraction_at_decay(decay + (at_loci[..., :-1] + at_loci[..., 1:]) * inside))
+    whole = _given_back(decay, _excess(decay, draws, markers, map_function), markers)
+    return map_function(draws[0].cross.fraction_at_decay(whole))
 
 
 def locus_cm(draws: Sequence[Draw], map_function: MapFunction) -> Iterator[np.ndarray]:

@@ -38,3 +38,18 @@ def test_a_draw_measures_the_same_alone_as_among_others(name, markers):
         lambda some: list(positions.locus_cm(some, HALDANE)),
     ):
         np.testing.assert_allclose(measure(draws), [measure([draw])[0] for draw in draws], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "fraction_at"),
+    [("risib", "haldane", lambda d: -np.expm1(-2 * d) / 2), ("dh", "kosambi", lambda d: np.tanh(2 * d) / 2)],
+)
+def test_doubles_that_a_markov_chain_does_not_expect_are_no_miscoding(name, function, fraction_at):
+    """Markers 6 cM apart with 1% miscoded, as a chain fits them: by the correlations across one gap and two."""
+    cross = cross_named(name)
+    one, two = 0.98**2 * (1 - 2 * cross.junctions(fraction_at(np.array([0.06, 0.12]))))
+    found, fraction = (1 - one / np.sqrt(two)) / 2, cross.fraction_at_decay(np.log(one / two))
+    draws = [compact(np.arange(11), np.full((1, 11), fraction), np.zeros((11, 1), np.int8), found, cross)]
+    assert found != pytest.approx(0.01, rel=0.25)
+    assert positions.net_miscoding(draws, MAP_FUNCTIONS[function]) == pytest.approx([0.01], rel=0.15)
+    assert positions.lengths(draws, MAP_FUNCTIONS[function]) == pytest.approx([60], rel=0.03)
