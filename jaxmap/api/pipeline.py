@@ -14,6 +14,7 @@ from jaxmap.api.fit import Fit
 from jaxmap.api.job import Job, Kept, Options, job_of
 from jaxmap.api.mapping import map_draft
 from jaxmap.formats.marker_table import Table
+from jaxmap.genetics.cross_check import with_residual_settled
 from jaxmap.genetics.family import family_of
 from jaxmap.grouping.given import guided_draft
 from jaxmap.grouping.guide import Given
@@ -157,4 +158,5 @@ def _fit_loci(job: Job, bar: Progress) -> Fit:
     import_meanwhile("jaxmap.inference.run", "numpyro.diagnostics")
     family, expected = family_of(job.genotypes, job.cross), job.settings["expected_groups"]
     draft, names = guided_draft(family, job.guide, job.kept_individuals, job.kept_markers, expected)
+    draft = draft._replace(family=with_residual_settled(draft.family))
     return map_draft(draft, names, job.kept_markers, job.settings, bar)

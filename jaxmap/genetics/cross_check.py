@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxmap.errors import InputError
 from jaxmap.genetics.crosses import LAST_SELFED, SUPPORTED, Cross, cross_named
+from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
 from jaxmap.genetics.segregation import (
     MANY_HETEROZYGOTES,
@@ -65,13 +66,27 @@ def resolve_cross(genotypes: Genotypes, cross: str | None, residual: bool = Fals
             genotypes = _males_as_females(genotypes, on_x, autosomal)
             counts = count_calls(genotypes.calls)
         genotypes = _as_backcross(genotypes, model, counts, seen)
-    elif residual and model.is_inbred_by_descent and seen.heterozygous > 0.5**LAST_SELFED:
-        genotypes = _noted(genotypes, _residual_note(model, counts, seen))
     elif model.doses == (0, 2):
-        genotypes = _as_homozygous(genotypes, model, counts, seen)
+        if not (residual and model.is_inbred_by_descent and seen.heterozygous > 0.5**LAST_SELFED):
+            genotypes = _as_homozygous(genotypes, model, counts, seen)
     elif not model.is_outbred:
         genotypes = _as_three_classes(genotypes, model, counts, seen)
     return replace(genotypes, cross=model.name), model
+
+
+def with_residual_settled(family: Family) -> Family:
+    """Inbred lines keep their heterozygous calls only where the draft finds them nearly fixed, and the map dense.
+
+    On a sparse map, the length would rest on how often a wrong call is H, which the model does not learn.
+    """
+    genotypes = family.genotypes
+    if not (family.cross.is_inbred_by_descent and 1 in family.cross.doses):
+        return family
+    if family.errors.right_or_wrong:
+        note = f"Used {_heterozygous_calls(count_calls(genotypes.calls))} as data. Distances are those of fixed lines."
+        return replace(family, genotypes=_noted(genotypes, note))
+    fixed = family_of(*resolve_cross(genotypes, None), family.individuals)
+    return fixed.with_errors(failures=family.errors.failures)
 
 
 def _plain_cross(genotypes: Genotypes, seen: Segregation) -> str:
@@ -171,13 +186,6 @@ def _as_backcross(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segr
 
 def _heterozygous_calls(counts: Counts) -> str:
     return f"{counts[AB].sum():,} heterozygous calls ({counts[AB].sum() / np.sum(list(counts.values())):.1%})"
-
-
-def _residual_note(model: Cross, counts: Counts, seen: Segregation) -> str:
-    note = f"Used {_heterozygous_calls(counts)} as data. Distances are those of fully inbred lines."
-    if seen.heterozygous > MANY_HETEROZYGOTES and model.name == "ril":
-        note += f" If the lines are as young as that suggests, --cross {seen.selfed_cross} gives their own."
-    return note
 
 
 def _as_homozygous(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segregation) -> Genotypes:

@@ -147,9 +147,7 @@ def likely_crosses(seen: Segregation) -> str:
         return "--cross f2"
     selfed = f"--cross {seen.selfed_cross}"
     if seen.heterozygous < 0.1:
-        return (
-            f"{selfed} for selfed lines, ril or risib if their generation is unknown, or dh to set heterozygotes aside"
-        )
+        return f"{selfed} for selfed lines, ril or risib for fixed ones, or dh to set the heterozygotes aside"
     return f"{selfed} for selfed lines, or f2 if shallow sequencing has hidden heterozygotes"
 
 

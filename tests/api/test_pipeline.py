@@ -140,6 +140,23 @@ def test_selfed_lines_whose_wrong_calls_are_all_homozygous_are_not_stretched():
     assert fit.summary["length"] == pytest.approx(clean.summary["length"], rel=0.04)
 
 
+def test_inbred_lines_use_their_heterozygous_calls_and_keep_their_name(tmp_path):
+    population = jaxmap.simulate("f7", 96, 601, 1, error=0, missing=0.05, seed=16)
+    genotypes, true = replace(population.genotypes.select(markers=slice(600)), cross="ril"), population.true_calls
+    jaxmap.fit(genotypes, 0).save(tmp_path)
+    fit = jaxmap.load(tmp_path)
+    assert fit.cross == "ril" and fit.evidence.dropout is None
+    hidden = (true[:, :600] == AB) & genotypes.missing
+    assert fit.genotype_probabilities()[hidden][:, 1].mean() > 0.9
+    doses = true[:, np.argsort(population.truth["cM"])] >> 1
+    assert fit.summary["length"] == pytest.approx(25 * abs(np.diff(doses)).sum(1).mean(), rel=0.04)
+
+    grown = jaxmap.place(fit, replace(population.genotypes.select(markers=[600]), cross=None))
+    assert grown.summary["placed"] == 601 and np.array_equal(grown.genotypes.calls, population.genotypes.calls)
+    jaxmap.export(fit, "rqtl", tmp_path / "lines.csv", imputed=True)
+    assert set(np.unique(jaxmap.read(tmp_path / "lines.csv").calls)) == {MISSING, AA, BB}
+
+
 def two_markers(recombinants, individuals=320):
     first = np.arange(individuals) % 2
     return np.stack([first, first ^ (np.arange(individuals) < recombinants)], 1)

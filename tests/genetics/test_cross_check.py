@@ -6,7 +6,8 @@ import pytest
 import jaxmap
 from jaxmap import InputError
 from jaxmap.formats.arrays import as_genotypes
-from jaxmap.genetics.cross_check import resolve_cross
+from jaxmap.genetics.cross_check import resolve_cross, with_residual_settled
+from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING
 
 F2 = "AHHB"
@@ -208,3 +209,11 @@ def test_real_populations_pass(shared, name, shape, crosses):
     assert genotypes.calls.shape == shape
     for cross in crosses:
         assert resolve_cross(genotypes, cross)[1].name == (cross or crosses[0])
+
+
+@pytest.mark.parametrize(("is_dense", "doses", "verb"), [(True, (0, 1, 2), "Used"), (False, (0, 2), "Set")])
+def test_inbred_lines_keep_their_heterozygous_calls_on_a_dense_map(is_dense, doses, verb):
+    drafted = family_of(*resolve_cross(population(F5), "ril", residual=True)).with_errors(right_or_wrong=is_dense)
+    family = with_residual_settled(drafted)
+    assert (family.cross.name, family.cross.doses) == ("ril", doses)
+    assert (family.genotypes.calls == AB).any() == is_dense and family.genotypes.notes[0].startswith(verb)

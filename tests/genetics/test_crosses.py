@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxmap
-from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named
+from jaxmap.genetics.crosses import MAP_FUNCTIONS, cross_named, nearly_fixed
 
 NAMES = "bc dh hap ril risib f2 f3 f6 f12 bc2 bc3f1 bc1f2 bc1f3 bc2f4 ail2 ail3 ail8 iril2 iril6 cp".split()  # noqa: SIM905
 FRACTIONS = [0.0, 1e-6, 0.01, 0.2, 0.5]
@@ -106,3 +106,13 @@ def test_map_functions():
 def test_unknown_cross(name):
     with pytest.raises(jaxmap.InputError, match="Give one of"):
         cross_named(name)
+
+
+@pytest.mark.parametrize("name", ["ril", "risib", "iril6"])
+@pytest.mark.parametrize("generation", [4, 12])
+def test_nearly_fixed_lines_keep_their_scale(name, generation):
+    lines, r = cross_named(name), np.array([1e-5, 0.01, 0.05])
+    nearly = nearly_fixed(lines, generation)
+    assert nearly.start[1] == pytest.approx(0.5 ** (generation - 1))
+    np.testing.assert_allclose(nearly.junctions(r), 2 * lines.junctions(r), rtol=0.04)
+    np.testing.assert_allclose(nearly.joint(np.array(0.5)), np.outer(nearly.start, nearly.start), atol=1e-12)

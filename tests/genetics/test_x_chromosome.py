@@ -145,3 +145,11 @@ def test_rqtl_finds_the_same_x(mapped, tmp_path):
     kind, length = done.stdout.split()[-2:]
     assert kind == "X"
     assert float(length) == pytest.approx(fit.summary["groups"][1]["length"], rel=0.1)
+
+
+def test_sib_mated_lines_with_heterozygous_calls_report_the_x_in_the_same_genotypes():
+    genotypes, _ = family("risib")
+    genotypes.calls[:3, :6] = AB
+    lines = family_of(*resolve_cross(genotypes, None, residual=True))
+    assert lines.cross.doses == (0, 1, 2) and lines.at(X).cross is SIB_MATED_X
+    assert lines.at(X).alleles.reported.any((0, 2)).tolist() == [True, False, True]
