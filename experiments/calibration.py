@@ -124,20 +124,27 @@ def scored(truth, draws, likelihood, diagnostics, rng):
         for markers in np.arange(SHAPE.markers // size * size).reshape(-1, size):
             true, *orders = (min(order, order[::-1]) for order in map(tuple, rank[:, markers].argsort()))
             order, count = Counter(orders).most_common(1)[0]
-            claims.append((count / len(orders), order == true))
+            # An order that one chain chooses cannot owe its share of the other's draws to having been chosen.
+            one, other = orders[: len(orders) // CHAINS], orders[len(orders) // CHAINS :]
+            chosen = Counter(one).most_common(1)[0][0]
+            claims.append((count / len(orders), order == true, other.count(chosen) / len(other), chosen == true))
     return row, claims
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sets", type=int, default=500)
+    arguments.add_argument("--seed", type=int, default=301, help="of the first cross")
     arguments.add_argument("--cross", nargs="+", default=["dh", "f2", "cp"])
     arguments.add_argument("--together", action="store_true", help="with shared errors, and levels of miscoding")
     options = arguments.parse_args()
-    for seed, design in enumerate(map(design_named, options.cross)):
+    results = []
+    for seed, design in enumerate(map(design_named, options.cross), options.seed):
         rng = np.random.default_rng(seed)
         sets = list(sampled(design, options.sets, options.together, rng))
-        report(design.cross, [scored(*data, rng) for data in sets])
+        report(design.cross, own := [scored(*data, rng) for data in sets])
+        results += own
+    report_orders(results)
 
 
 def report(cross, results) -> None:
@@ -145,10 +152,19 @@ def report(cross, results) -> None:
     # Choosing data sets by their data keeps a right posterior calibrated.
     resolved = table[table.pop("bins") >= 4]
     coverage = {f"all {len(table)} sets": table.mean(), f"{len(resolved)} with 4 bins or more": resolved.mean()}
-    print(f"\n{cross.name}\n{pd.DataFrame(coverage).round(3)}")
-    claims = pd.DataFrame([claim for _, some in results for claim in some], columns=["stated", "right"])
-    bands = claims.groupby(pd.cut(claims["stated"], [0, 0.5, 0.7, 0.85, 0.95, 1]), observed=True)
-    print(bands.mean().round(3).assign(claims=bands.size()).rename_axis("likeliest order").to_string(), flush=True)
+    print(f"\n{cross.name}\n{pd.DataFrame(coverage).round(3)}", flush=True)
+
+
+def report_orders(results) -> None:
+    """Standard errors allow for the claims of one data set being alike."""
+    rows = [(number, *claim) for number, (_, some) in enumerate(results) for claim in some]
+    claims = pd.DataFrame(rows, columns=["set", "stated", "right", "stated by the other chain", "right, chosen by one"])
+    band = pd.cut(claims["stated"], [0, 0.5, 0.7, 0.85, 0.95, 1]).rename("likeliest order")
+    bands = claims.drop(columns="set").groupby(band, observed=True)
+    misses = (claims["right"] - claims["stated"]).groupby([band, claims["set"]], observed=True).sum()
+    error = (misses**2).groupby(level=0, observed=True).sum() ** 0.5 / bands.size()
+    print(bands.mean().assign(error=error).round(3).assign(claims=bands.size()).to_string())
+    print(claims.drop(columns="set").mean().round(3).to_string())
 
 
 if __name__ == "__main__":
