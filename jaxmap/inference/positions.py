@@ -70,8 +70,8 @@ def _excess(
     count, place = (markers > 0).sum(1)[:, None, None], np.arange(markers.shape[1])
     lone = (np.take_along_axis(markers, _occupied_first(markers), 1)[:, None] == 1) & (place < count)
     found, between = np.array([draw.miscoding for draw in draws]), np.zeros(wide.shape)
-    # One meiosis with Haldane's function has none, and otherwise it is that of the distances once they have it back.
-    for _ in range(_PASSES * (not draws[0].cross.meioses or map_function is not MAP_FUNCTIONS["haldane"])):
+    # It is the excess of the distances once they have it back. One meiosis with Haldane's function has next to none.
+    for _ in range(1 if draws[0].cross.meioses and map_function is MAP_FUNCTIONS["haldane"] else _PASSES):
         whole = _given_back(decay, excess, markers)
         between[wide] = draws[0].cross.excess_doubles(whole[..., :-1][wide], whole[..., 1:][wide], map_function)
         # A marker at an end is taken to have the excess of its neighbour.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jaxmap
-from jaxmap.inference import convergence, run
+from jaxmap.inference import convergence, run, warm_up
 from jaxmap.inference.convergence import is_steady, order_r_hat, r_hat_and_ess
 from jaxmap.inference.draws import Draw
 
@@ -33,13 +33,14 @@ def test_a_run_that_does_not_converge_goes_on_to_the_cap_and_says_so(monkeypatch
     assert (shorter["diagnostics"]["sweeps"], longer["diagnostics"]["sweeps"]) == (400, 400 + 200 + 400)
 
 
-@pytest.mark.parametrize(("steady", "last_round"), [(True, 1), (False, 2)])
-def test_chains_that_disagree_on_a_dense_order_get_a_longer_round_only_if_still_moving(monkeypatch, steady, last_round):
+@pytest.mark.parametrize(("worse", "steady", "last_round"), [(1, True, 1), (1, False, 2), (0, True, 2)])
+def test_chains_that_disagree_get_a_longer_round_unless_a_stuck_one_restarts(monkeypatch, worse, steady, last_round):
+    monkeypatch.setattr(warm_up, "_worse_chains", lambda group: (group.chains[:worse], group.records[1][-1]))
     monkeypatch.setattr(run, "ROUNDS", 3)
     monkeypatch.setattr(convergence, "order_r_hat", lambda _: 2.0)
     monkeypatch.setattr(run, "is_steady", lambda *_: steady)
     (group,) = jaxmap.fit(jaxmap.simulate("dh", 320, 340, 1, seed=1).genotypes, 0).summary["groups"]
-    assert group["diagnostics"]["sweeps"] == 50 + 2 * 50 + 30 + 50 * last_round  # warm-up, rounds, unfolding, round
+    assert group["diagnostics"]["sweeps"] == 50 + 2 * 50 + 30 * worse + 50 * last_round  # the 30 are a restart
 
 
 def test_a_chain_is_steady_unless_its_order_changes_half_way():
