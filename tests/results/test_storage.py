@@ -72,6 +72,8 @@ def test_its_tables_can_be_made_again_from_its_draws_and_notes(released):
     for new, old in zip(again.summary["groups"], fit.summary["groups"], strict=True):
         if (fit.cross, old["name"]) == ("risib", "X"):  # that release took this interval by the autosomes' formula
             old = old | {end: pytest.approx(old[end], rel=0.02) for end in ("length_low", "length_high")}
+        elif fit.cross == "risib":  # and gave back the excess of doubles at the chain's shrunken distances
+            old = old | {"length_high": pytest.approx(old["length_high"], rel=0.03)}
         assert new == old
 
 
