@@ -15,6 +15,7 @@ from jaxmap.api.job import Job, Kept, Options, job_of
 from jaxmap.api.mapping import map_draft
 from jaxmap.api.revision import revised
 from jaxmap.formats.marker_table import Table
+from jaxmap.genetics.cross_check import with_residual_settled
 from jaxmap.genetics.family import family_of
 from jaxmap.grouping.given import guided_draft
 from jaxmap.grouping.guide import Given
@@ -158,5 +159,6 @@ def _fit_loci(job: Job, bar: Progress) -> Fit:
     import_meanwhile("jaxmap.inference.run", "numpyro.diagnostics")
     family, expected = family_of(job.genotypes, job.cross), job.settings["expected_groups"]
     draft, names = guided_draft(family, job.guide, job.kept_individuals, job.kept_markers, expected)
+    draft = draft._replace(family=with_residual_settled(draft.family))
     fit = map_draft(draft, names, job.kept_markers, job.settings, bar)
     return fit if job.guide.groups else revised(fit, job.kept_markers, bar)

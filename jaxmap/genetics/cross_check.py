@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from jaxmap.errors import InputError
-from jaxmap.genetics.crosses import SUPPORTED, Cross, cross_named
+from jaxmap.genetics.crosses import LAST_SELFED, SUPPORTED, Cross, cross_named
+from jaxmap.genetics.family import Family, family_of
 from jaxmap.genetics.genotypes import AA, AB, BB, MISSING, NOT_AA, NOT_BB, Genotypes
 from jaxmap.genetics.segregation import (
     MANY_HETEROZYGOTES,
@@ -29,9 +30,10 @@ _MOST_EMPTY = 0.05  # the share of a backcross's calls that may be dominant and 
 _CHOICES = f"The supported crosses are {SUPPORTED}."
 
 
-def resolve_cross(genotypes: Genotypes, cross: str | None) -> tuple[Genotypes, Cross]:
+def resolve_cross(genotypes: Genotypes, cross: str | None, residual: bool = False) -> tuple[Genotypes, Cross]:
     """The cross (as given, as the source states it, or as the calls plainly show) and the calls in its genotypes.
 
+    With `residual`, inbred lines keep their heterozygous calls, which `family_of` then gives a state.
     Each recoding adds a note. The arrays of `genotypes` are never changed.
     """
     name = cross or genotypes.cross
@@ -65,10 +67,26 @@ def resolve_cross(genotypes: Genotypes, cross: str | None) -> tuple[Genotypes, C
             counts = count_calls(genotypes.calls)
         genotypes = _as_backcross(genotypes, model, counts, seen)
     elif model.doses == (0, 2):
-        genotypes = _as_homozygous(genotypes, model, counts, seen)
+        if not (residual and model.is_inbred_by_descent and seen.heterozygous > 0.5**LAST_SELFED):
+            genotypes = _as_homozygous(genotypes, model, counts, seen)
     elif not model.is_outbred:
         genotypes = _as_three_classes(genotypes, model, counts, seen)
     return replace(genotypes, cross=model.name), model
+
+
+def with_residual_settled(family: Family) -> Family:
+    """Inbred lines keep their heterozygous calls only where the draft finds them nearly fixed, and the map dense.
+
+    On a sparse map, the length would rest on how often a wrong call is H, which the model does not learn.
+    """
+    genotypes = family.genotypes
+    if not (family.cross.is_inbred_by_descent and 1 in family.cross.doses):
+        return family
+    if family.errors.right_or_wrong:
+        note = f"Used {_heterozygous_calls(count_calls(genotypes.calls))} as data. Distances are those of fixed lines."
+        return replace(family, genotypes=_noted(genotypes, note))
+    fixed = family_of(*resolve_cross(genotypes, None), family.individuals)
+    return fixed.with_errors(failures=family.errors.failures)
 
 
 def _plain_cross(genotypes: Genotypes, seen: Segregation) -> str:
@@ -166,11 +184,14 @@ def _as_backcross(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segr
     return _recoded(genotypes, {BB: MISSING, NOT_AA: AB, NOT_BB: MISSING})
 
 
+def _heterozygous_calls(counts: Counts) -> str:
+    return f"{counts[AB].sum():,} heterozygous calls ({counts[AB].sum() / np.sum(list(counts.values())):.1%})"
+
+
 def _as_homozygous(genotypes: Genotypes, model: Cross, counts: Counts, seen: Segregation) -> Genotypes:
     heterozygous, dominant = counts[AB].sum(), counts[NOT_AA].sum() + counts[NOT_BB].sum()
     if heterozygous:
-        share = heterozygous / sum(count.sum() for count in counts.values())
-        note = f"Set {heterozygous:,} heterozygous calls ({share:.1%}) to missing, as {model.name} has none."
+        note = f"Set {_heterozygous_calls(counts)} to missing, as {model.name} has none."
         if seen.heterozygous > MANY_HETEROZYGOTES:
             note += f" If the lines were selfed, --cross {seen.selfed_cross} uses them."
         genotypes = _noted(genotypes, note)

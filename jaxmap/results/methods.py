@@ -72,7 +72,7 @@ def _groups(summary: dict[str, Any]) -> str:
     if expected := settings.get("expected_groups"):
         terms.append(f"{plural(expected, 'group')} expected")
     stated = f", with {' and '.join(terms)}" * bool(terms)
-    return f"Linkage groups and phases were found from the correlations between markers and the multipoint likelihood{stated}."
+    return f"Linkage groups and phases were found from correlations and the multipoint likelihood{stated}."
 
 
 def _priors(prior: dict[str, Any]) -> Iterator[str]:
