@@ -7,7 +7,9 @@ import numpy as np
 from jaxmap.grouping.lines import Line
 
 _SHARED = 0.3  # two lines of a chromosome share at least this part of the smaller one's two-parent markers
-_KNOTS = 16
+_KNOTS = 16  # about one for each 6 cM, over which the two scales keep their ratio
+_ANCHORS = 3  # shared markers, the fewest that turn a line surely
+_ON_LINE = 0.9  # of the closeness of those, or of a typical marker
 
 
 def chromosomes(lines: list[Line], doubles: np.ndarray) -> list[list[Line]]:
@@ -41,7 +43,7 @@ def _merged(frame: Line, line: Line) -> Line:
     _, here, there = np.intersect1d(frame.markers, line.markers, return_indices=True)
     closeness = np.minimum(abs(frame.closeness[here]), abs(line.closeness[there]))
     # A marker beyond the end of a line is laid at that end, and would pull it out of place.
-    anchors = closeness >= min(0.85, 0.9 * np.sort(closeness)[-3:][0])
+    anchors = closeness >= _ON_LINE * min(np.sort(closeness)[-_ANCHORS:][0], 1)
     x, y = frame.position[here[anchors]], line.position[there[anchors]]
     sign = -1 if (x - x.mean()) @ (y - y.mean()) < 0 else 1
     levels = np.linspace(0, 1, min(len(x), _KNOTS))
@@ -52,7 +54,7 @@ def _merged(frame: Line, line: Line) -> Line:
     other = _carried(sign * line.position, knots[1], joint, lots[len(frame.markers) :])
     # A shared marker is where the line that it fits better, and that tells it apart from its neighbours, puts it.
     weights = [
-        part.closeness[rows] ** 8 * (np.ptp(ends) + 1e-3)
+        part.closeness[rows] ** 8 * (np.ptp(ends) + 1e-3)  # halved 4 cM off the line
         for part, rows, ends in ((frame, here, knots[0]), (line, there, knots[1]))
     ]
     one[here] = other[there] = np.average([one[here], other[there]], 0, weights)
@@ -65,6 +67,6 @@ def aligned(lines: list[Line]) -> Line:
     frame, *waiting = sorted(lines, key=lambda line: -line.weight * min(np.ptp(line.position) + 0.01, 1))
     while waiting:
         # A line that shares only a marker or two cannot be turned the right way, so it waits for more.
-        shared = [min(np.isin(line.markers, frame.markers).sum(), 3) for line in waiting]
+        shared = [min(np.isin(line.markers, frame.markers).sum(), _ANCHORS) for line in waiting]
         frame = _merged(frame, waiting.pop(int(np.argmax(shared))))
     return frame

@@ -13,7 +13,7 @@ from jaxmap.grouping.draft import DraftGroup
 
 MISCODING = 0.04  # generous, since it also stands for the roughness of the positions
 _WIDTH = 0.025  # of a bin, in units of `Cross.decay`: 1.25 cM for one meiosis
-_MOST_BINS = 256
+_MOST_BINS = 256  # which bounds the work on a stretched draft
 
 
 class Consensus(NamedTuple):

@@ -17,7 +17,7 @@ from jaxmap.grouping.consensus import consensus
 from jaxmap.grouping.draft import DraftGroup
 
 _MARKERS, _CELLS = 600, 2**20  # of each group, and of all
-_SURE = 0.9
+_SURE = 0.9  # a state or call that few flanks would overrule
 _FLANK = 0.1  # in units of `Cross.decay`: 5 cM, which is more than the draft misplaces a marker by
 _ALIKE = 0.2  # the sd of log rates among individuals that do not differ, but for their numbers of crossovers
 _LAGS = (2, 3, 4, 8)  # markers

@@ -18,10 +18,10 @@ from jaxmap.grouping.draft import DraftGroup
 from jaxmap.grouping.heterozygosity import with_hidden_heterozygotes
 from jaxmap.runtime.parallel import in_parallel
 
-_PASSES = 3
+_PASSES = 3  # of EM; the chains learn the rest as miscoding
 _FIRST_LOGIT = -1.5
 _VARIANCE = 1.5**2  # of a marker's or an individual's logit
-_SURE = 0.9
+_SURE = 0.9  # of a state, by the other markers
 
 
 def _heterozygous(

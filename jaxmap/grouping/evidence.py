@@ -7,13 +7,14 @@ import numpy as np
 from jaxmap.genetics.linkage import Links, threshold
 
 ALPHA = 0.005  # the chance that one test of all the pairs makes a false join, which is worse than a missed one
+RARELY = ALPHA / 10  # for a link that counts wherever it lies, with no test of its shape to follow
 HUNDREDFOLD = 2 * np.log(100)  # the chi-square that outweighs prior odds of 100 to 1
 TIGHT = 0.8  # nothing but linkage gives this correlation: a marker that mixes two loci reaches 0.71 with each
 FEWEST_IN_GROUP = 3  # markers; fewer are strays
 ENOUGH = 50  # markers that frame a group without help
 SELECTED = 0.5  # the most correlation that selection gives, when it removes one whole class of two unlinked loci
 _STRUCTURE = 0.07**2  # the most variance that relatedness may add to the correlation of unlinked loci
-_MEDIAN_CHI_SQUARE = 0.455
+_MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 _MEDIAN_ERROR = 10.0  # three standard errors of that median's log over all the pairs of k segments, times k
 _SAMPLED = 200  # loci, for that median
 _UNRELATED = 0.4  # of the correlation that a chain implies; interference, and dominance in repulsion, leave half
@@ -45,7 +46,7 @@ def are_mixtures(towards: Links, between: Links, line: np.ndarray, eligible: np.
     """
     rows, r = (
         np.arange(len(towards.r)),
-        towards.r * (eligible & (towards.chi_square > threshold(len(line), ALPHA / 10))),
+        towards.r * (eligible & (towards.chi_square > threshold(len(line), RARELY))),
     )
     first = abs(r).argmax(1)
     to_first, direct = r[rows, first], between.r[first]

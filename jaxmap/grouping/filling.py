@@ -19,7 +19,7 @@ from jaxmap.grouping.pieces import Piece
 from jaxmap.runtime.parallel import in_parallel
 
 _CROSSOVERS = np.bitwise_count(np.arange(4)[:, None] ^ np.arange(4))
-_ROUNDS = 2
+_ROUNDS = 2  # of codings and places; the chains sample both afterwards
 _NEAR_HALF = 0.1  # of the markers
 _SLACK = 0.12  # the recombination fraction between a marker and its rough place
 _HALF_LINKED = 6.0  # log odds

@@ -82,7 +82,7 @@ def frames(family: Family, seen: Views, ranked: np.ndarray) -> list[DraftGroup]:
     for line in lines:
         np.maximum.at(closest, line.markers, abs(line.closeness))
     for line in lines:
-        group = DraftGroup(ranked[line.markers], (line.closeness < 0).astype(np.int8), line.position, line.notes)
+        group = DraftGroup(ranked[line.markers], (line.closeness < 0).astype(np.int8), line.position)
         own = abs(line.closeness) >= np.maximum(closest[line.markers], TIGHT)
         # A few dominant markers that are laid wrongly can agree on a wrong type, and would then hold each other there.
         doubtful = has_types(family) & _is_dominant(family, group.markers)

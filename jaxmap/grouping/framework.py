@@ -20,7 +20,7 @@ _RARE_GAP = 7  # mean spacings, which one gap in a thousand exceeds
 _APART = 0.05  # 2.5 cM
 _SKEW = 0.2  # of a heterozygote's reads, from a half: such a site often has a paralogue
 _FEW = 0.1  # of the markers
-_ROUNDS = 4
+_ROUNDS = 4  # as each bad marker that goes may expose another
 
 
 def _looseness(family: Family, group: DraftGroup, along: Consensus) -> Annotated[np.ndarray, "markers"]:

@@ -23,6 +23,7 @@ from jaxmap.grouping.evidence import (
     ENOUGH,
     FEWEST_IN_GROUP,
     HUNDREDFOLD,
+    RARELY,
     SELECTED,
     TIGHT,
     are_mixtures,
@@ -183,7 +184,7 @@ class Judge:
     @property
     def level_anywhere(self) -> float:
         """The chi-square that a link of any two loci needs."""
-        return threshold(len(self.loci.piece) ** 2 / 2, ALPHA / 10)
+        return threshold(len(self.loci.piece) ** 2 / 2, RARELY)
 
     def linked(self) -> Annotated[np.ndarray, "pieces pieces"]:
         return self._most(self.pairs.chi_square > self.level_anywhere * self.inflation)

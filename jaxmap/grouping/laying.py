@@ -47,7 +47,7 @@ def _explained(first: np.ndarray, apart: np.ndarray, second: np.ndarray, strands
     total = np.zeros((len(first), len(strands[0].values)), np.float32)
     for strand in strands:
         # Where little is known of a strand, scaling has made much of it, so such loci count for less.
-        weight = np.minimum(strand.spread, 1) ** 0.125 / np.sqrt(strand.present.sum(1) + 1)
+        weight = np.minimum(strand.spread, 1) ** (1 / 8) / np.sqrt(strand.present.sum(1) + 1)
         values = strand.values * weight[:, None]
         explained = np.square(first @ values.T)
         explained[apart] += np.square(second @ values.T)

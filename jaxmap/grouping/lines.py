@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from jaxmap.genetics.linkage import Links, links, threshold
-from jaxmap.genetics.notes import Note
 from jaxmap.graph.tree import phases, spanning_tree
 from jaxmap.grouping.evidence import ALPHA, ENOUGH, FEWEST_IN_GROUP, TIGHT, are_mixtures, beyond_selection
 from jaxmap.grouping.nodes import Nodes
@@ -25,7 +24,6 @@ class Line(NamedTuple):
     """Each one's correlation with the line, relative to that of a typical marker. Its sign is the marker's phase."""
     weight: int
     """How many markers made the line."""
-    notes: tuple[Note, ...] = ()
 
     def best_of_each(self) -> Line:
         """With one entry for each marker: its closest."""
@@ -51,7 +49,10 @@ def telling(pairs: Links) -> np.ndarray:
 
 
 def _sets(nodes: Nodes, whole: bool) -> tuple[list[np.ndarray], np.ndarray]:
-    """The nodes of each line, and the links that make the lines."""
+    """The nodes of each line, and the links that make the lines.
+
+    Looser links are better left to the multipoint likelihood, but lines that must be paired have to be `whole` first.
+    """
     pairs, count = nodes.links, len(nodes.size)
     certain = pairs.chi_square > threshold(count**2 / 2, ALPHA)
     adjacent = (abs(pairs.r) > TIGHT) & certain

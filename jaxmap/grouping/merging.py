@@ -20,7 +20,7 @@ Change = tuple[list[int], list[DraftGroup]]
 """The pieces that go, and the groups that take their place."""
 
 
-def _without_mixtures(judge: Judge) -> Change:
+def _without_artefacts(judge: Judge) -> Change:
     return np.flatnonzero(judge.mixtures() | judge.shadows(anywhere=False)).tolist(), []
 
 
@@ -68,7 +68,7 @@ def _down_to_expected(judge: Judge) -> Change:
 
 
 # Groups meet before strays do, since a bad marker on the end of a group would stand in the way of its true partner.
-_STEPS = _without_mixtures, _overlaid, _groups_joined, _strays_joined, _without_shadows, _down_to_expected
+_STEPS = _without_artefacts, _overlaid, _groups_joined, _strays_joined, _without_shadows, _down_to_expected
 
 
 def merged(family: Family, pieces: list[Piece], expected: int | None) -> list[Piece]:

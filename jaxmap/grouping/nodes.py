@@ -11,10 +11,10 @@ from jaxmap.grouping.evidence import TIGHT
 from jaxmap.runtime.parallel import in_parallel
 
 _WIDTH = 0.95  # the least correlation with the leader of a node: 2.5 cM for one meiosis
-_NEIGHBOURS = 16
+_NEIGHBOURS = 16  # enough to outvote miscalls and fill a third of missing calls
 _CLOSEST = 0.75  # the quantile of the landmarks' closest correlations that miscoding alone is taken to leave
 _SHARPNESS = 12  # a neighbour's weight is halved at each 3 cM
-_TILE = 256
+_TILE = 256  # rows of one product
 
 
 class Nodes(NamedTuple):
@@ -37,7 +37,7 @@ def _leaders(consensus: Scores, support: np.ndarray) -> tuple[np.ndarray, np.nda
     waiting = np.argsort(-support, kind="stable")
     leaders, sizes = [], []
     while len(waiting):
-        block, rest = consensus.rows(waiting[:128]), consensus.rows(waiting)
+        block, rest = consensus.rows(waiting[:_TILE]), consensus.rows(waiting)
         close = abs(correlation(block.values @ rest.values.T, block.present @ rest.present.T)) > _WIDTH
         uncovered = np.ones(len(waiting), bool)
         for row, near in enumerate(close):
@@ -65,7 +65,7 @@ def _neighbours(landmarks: Scores) -> tuple[np.ndarray, np.ndarray]:
         shared = np.take_along_axis(shared, nearest, 1) - 1
         r = correlation(np.take_along_axis(products, nearest, 1), shared)
         spreads = landmarks.spread[rows, None] * landmarks.spread[nearest]
-        return nearest, r * (chi_square(r, shared, spreads, landmarks.graded) > threshold(total, alpha=0.1))
+        return nearest, r * (chi_square(r, shared, spreads, landmarks.graded) > threshold(total))
 
     nearest, r = zip(*in_parallel(search, np.array_split(np.arange(total), -(-total // _TILE))), strict=True)
     return np.vstack(nearest), np.vstack(r)

@@ -10,7 +10,7 @@ from jaxmap.grouping.consensus import filtered, miscoded
 from jaxmap.grouping.draft import DraftGroup
 from jaxmap.runtime.parallel import in_parallel
 
-_ODD_CALLS = 0.01
+_ODD_CALLS = 0.01  # the share that fit no genotype, so that a few cannot decide a site's type
 # Shares of allele B in the reads of AA, AB and BB: plain, biased either way, and collapsed with a fixed A or B.
 _ROUGH_SHARES = np.array(
     [reads.PLAIN, [0.005, 0.35, 0.995], [0.005, 0.65, 0.995], [0.005, 0.25, 0.5], [0.5, 0.75, 0.995]], np.float32

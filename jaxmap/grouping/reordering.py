@@ -19,9 +19,9 @@ _FEW = 100  # markers; the work grows with their square, and more of them leave 
 _DECAYS = np.array([0, 0.05, 0.12, 0.22, 0.36, 0.55, 0.8, 1.2, 1.8, 3.0])  # at which a pair's likelihood is worked out
 _PHASES = np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1], [-1, -1, 1]])  # the signs that each gives the three contrasts
 _PACES = ((1.0, 1.0), (1.5, 0.5), (0.5, 1.5))  # of the two parents' maps: equal, or one three times the other
-_PLACES = 129
-_STARTS = 16
-_SWEEPS = 2
+_PLACES = 129  # of the grid: about 2 cM apart
+_STARTS = 16  # since each can end in a fold
+_SWEEPS = 2  # over the markers, after each start
 
 
 def _pair_fits(family: Family, sketch: DraftGroup, paces: tuple[float, float]) -> np.ndarray:

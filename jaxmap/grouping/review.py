@@ -21,6 +21,7 @@ from jaxmap.grouping.pieces import Piece, gap_between, piece_of
 from jaxmap.runtime.parallel import in_parallel
 
 _PLAUSIBLE = 0.05  # the chance that a genome shows a refused join between two true ends
+_WEAK = 2  # times the usual level, under which a join is worth a look
 _NEARLY_FIXED = 0.75  # `Scores.spread`: a minor class of 17% in a backcross
 
 
@@ -67,14 +68,14 @@ class Review:
         """Each side is weighed on its own, since the chain through both lends to one what it knows of the other."""
         judge, found = self.judge, []
         r, shared, chi_square = (table.diagonal(1) for table in judge.pairs)
-        for locus in np.flatnonzero((np.diff(judge.loci.piece) == 0) & (chi_square < 3 * judge.level())):
+        for locus in np.flatnonzero((np.diff(judge.loci.piece) == 0) & (chi_square < (_WEAK + 1) * judge.level())):
             number, middle = int(judge.loci.piece[locus]), float(judge.loci.position[locus : locus + 2].mean())
             frame = judge.pieces[number].group
             sides = [frame.rows(side) for side in (frame.position < middle, frame.position >= middle)]
             if min(tag_count(self.family, side) for side in sides) >= FEWEST_IN_GROUP:
                 gap = gap_between(self.family, piece_of(self.family, sides[0]), -1, piece_of(self.family, sides[1]), 0)
                 needed = judge.level(precedents=judge.precedents(r[locus], shared[locus]))
-                found += [_Gap(number, middle, gap.chi_square, needed)] * (gap.chi_square < 2 * judge.level())
+                found += [_Gap(number, middle, gap.chi_square, needed)] * (gap.chi_square < _WEAK * judge.level())
         return found
 
     def joined(self) -> tuple[list[int], list[DraftGroup]]:
@@ -135,7 +136,7 @@ class Review:
             for number, piece in enumerate(judge.pieces)
             for locus in {0, len(piece.position) - 1}
             if any(each.spread[locus] < _NEARLY_FIXED and each.present[locus].mean() > 0.5 for each in piece.strands)
-            and np.ptp(piece.states[:, locus].mean(1) - self.family.cross.state_start) > 1 / 3
+            and np.ptp(piece.states[:, locus].mean(1) - self.family.cross.state_start) > 1 / 3  # not just unknown
         ]
         pairs = [
             (judge.gap(one, other, here, there).chi_square, (one, here), (other, there))

@@ -14,7 +14,8 @@ from scipy.sparse import csgraph, csr_array
 from jaxmap.genetics.linkage import Links, decay
 
 _STEP, _MOST_PLACES = 0.02, 512  # of the grid, in units of `Cross.decay`: 1 cM for one meiosis
-_SWEEPS = 4
+_SWEEPS = 4  # at most; the chains do the rest
+_MARGIN = 0.2  # how far an end may move out in one of them: 10 cM
 
 
 class Seriation(NamedTuple):
@@ -53,7 +54,7 @@ def _principal_coordinate(distance: np.ndarray) -> np.ndarray:
     products -= products.mean(0)
     products -= products.mean(1, keepdims=True)
     axis = products[products.diagonal().argmax()]
-    for _ in range(20):
+    for _ in range(20):  # a line has one large eigenvalue, so this converges fast
         axis = products @ (unit := axis / (np.linalg.norm(axis) + 1e-12))
     return unit * np.sqrt(max(unit @ axis, 0))
 
@@ -69,7 +70,7 @@ def refitted(r: np.ndarray, position: np.ndarray) -> Seriation:
         order = np.argsort(line.position, kind="stable")
         for rows in (order[::2], order[1::2]):  # neighbours that moved at once would only change places
             rows = rows[r[rows].any(1)]
-            line.position[rows], line.noise[rows] = placed(r[rows], line, 10 * _STEP)
+            line.position[rows], line.noise[rows] = placed(r[rows], line, _MARGIN)
         if abs(line.position - before).mean() < _STEP / 2:
             break
     return line

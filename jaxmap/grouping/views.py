@@ -16,7 +16,7 @@ from jaxmap.runtime.parallel import in_parallel
 CONTRASTS = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [0, 0.5, 0.5, 1], [0.5, 0, 1, 0.5]], np.float32)
 """(contrast, state), in the order of the next line."""
 MOTHER, FATHER, MATCH, SUM, DIFFERENCE = range(5)
-_CONTRAST_SD = 0.5
+_CONTRAST_SD = 0.5  # of a strand that is 0 or 1
 
 
 class View(NamedTuple):
