@@ -195,7 +195,7 @@ def test_an_empty_name_is_not_taken_for_rqtl(read, codes):
         ("id,m1,m2\ni1,red,pink\ni2,pink,red\n", "'red' is unknown.*--codes"),
         ("id,m1,m2\ni1,ll,nn\ni2,lm,np\ni3,hk,np\n", r"row 4 \(i3\), column 2 \(m1\): 'hk' cannot occur"),
         ("id,m1,m2\nMüller,A,B\n".encode("cp1252"), "UTF-8"),
-        (gzip.compress(b"id,m1,m2\ni1,A,B\n")[:-6], "cut short"),
+        (gzip.compress(b"id,m1,m2\ni1,A,B\n", mtime=0)[:-6], "cut short"),
     ],
 )
 def test_refusals_name_the_cause(read, content, cause):
