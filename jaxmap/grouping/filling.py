@@ -23,6 +23,7 @@ _ROUNDS = 2  # of codings and places; the chains sample both afterwards
 _NEAR_HALF = 0.1  # of the markers
 _SLACK = 0.12  # the recombination fraction between a marker and its rough place
 _HALF_LINKED = 6.0  # log odds
+_OF_BOTH = 20.0  # log odds from a site's own calls, which ordinary miscoding does not reach
 _SURE_OF_SEX = 3.0  # log odds
 _TOGETHER = 4  # crossovers of one parent; rough positions scatter by a few, even for markers at one locus
 
@@ -65,11 +66,11 @@ def _half_linked(family: Family, sketch: DraftGroup) -> np.ndarray:
 
     Such a site joins two loci. Several SNPs of one tag would outvote their neighbours and open a gap on either side.
     """
-    tiles = phasing.small_tiles(family, sketch.markers)
-    by_own_calls = np.concatenate([phasing.unlinked_fits(family, tile).argmax(1) for tile in tiles])
-    both = family.informative(sketch.markers, sketch.coding).all(1) | family.informative(
-        sketch.markers, by_own_calls
-    ).all(1)
+    both = family.informative(sketch.markers, sketch.coding).sum(1) == 2
+    of_both = (family.alleles.informative | family.alleles.hemizygous).sum(2) == 2
+    for rows in phasing.small_tiles(family, np.flatnonzero(~both)):  # its neighbours may have cost it a parent
+        fits, two = phasing.unlinked_fits(family, sketch.markers[rows]), of_both[family.kinds[sketch.markers[rows]]]
+        both[rows] = np.where(two, fits, -np.inf).max(1) > np.where(two, -np.inf, fits).max(1) + _OF_BOTH
     result = np.zeros(len(sketch.markers), bool)
     if both.all():
         return result
@@ -138,6 +139,7 @@ def filled(
         group = DraftGroup(markers, laid.opposite[markers].astype(np.int8), laid.position[markers], frame.notes)
         if has_types(family) and len(markers) > 1:
             group = _refined(family, group, consensus(family, frame), 0)
+            # At its rough place, since in the refined distances such a site has already opened its gaps.
             paralogous = _half_linked(family, group._replace(position=laid.position[markers])) & ~kept[markers]
             notes[markers[paralogous]], group = MarkerNote.HALF_LINKED, group.rows(~paralogous)
         if tag_count(family, group) < 2:
