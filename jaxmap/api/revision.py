@@ -10,14 +10,16 @@ from jaxmap.api.editing import with_groups
 from jaxmap.api.fit import Fit
 from jaxmap.api.mapping import map_draft
 from jaxmap.genetics.linkage import CHI_SQUARE_PER_LOD
-from jaxmap.genetics.notes import Reason
+from jaxmap.genetics.miscoding import chance_of_random
 from jaxmap.grouping.draft import Draft, DraftGroup
+from jaxmap.grouping.filling import finished
 from jaxmap.grouping.given import unused_names
 from jaxmap.grouping.review import Review
 from jaxmap.results.estimate import MappedGroup
 from jaxmap.results.joins import located
 from jaxmap.runtime.progress import Progress
 
+_DOUBTFUL = 1 / 3  # the share of random calls from which a marker is mostly noise
 _REVISIONS = 2  # at most; a group takes part in one join at a time, and has two ends
 
 
@@ -25,15 +27,19 @@ def _as_draft(fit: Fit, group: MappedGroup) -> DraftGroup:
     places, place = np.unique(group.positions.cm, return_inverse=True)
     fractions = np.linspace(0, 0.49, 500)
     steps = fit.family.cross.decay(np.interp(np.diff(places), fit.map_function(fractions), fractions))
-    notes = tuple(note for note in group.posterior.notes if note.reason is not Reason.SEX_CHROMOSOME)
-    return DraftGroup(group.posterior.markers, group.posterior.coding, np.r_[0, steps.cumsum()][place], notes)
+    posterior = group.posterior
+    return DraftGroup(posterior.markers, posterior.coding, np.r_[0, steps.cumsum()][place], posterior.notes)
 
 
 def _review(fit: Fit) -> tuple[Review, list[MappedGroup]]:
     autosomes = [group for group in fit.groups if not fit.family.on_x[group.posterior.markers[0]]]
     expected = fit.summary["settings"]["expected_groups"]
     expected = expected and max(expected - len(fit.groups) + len(autosomes), 1)
-    return Review(fit.family, [_as_draft(fit, group) for group in autosomes], expected), autosomes
+    doubtful = np.zeros(len(fit.marker_notes), bool)
+    for _, posterior, _ in autosomes:
+        at_random = chance_of_random(posterior.error, fit.family.genotype_counts(posterior.markers))
+        doubtful[posterior.markers] = at_random > _DOUBTFUL
+    return Review(fit.family, [_as_draft(fit, group) for group in autosomes], expected, doubtful), autosomes
 
 
 def _recorded(fit: Fit, review: Review) -> Fit:
@@ -60,7 +66,9 @@ def revised(fit: Fit, kept: np.ndarray, bar: Progress) -> Fit:
         gone, new = review.revision()
         if not gone:
             break
-        draft = Draft(fit.family, new, fit.marker_notes.copy(), fit.individual_notes)
+        draft = Draft(
+            fit.family, [finished(fit.family, group) for group in new], fit.marker_notes.copy(), fit.individual_notes
+        )
         again = map_draft(draft, (), kept, fit.summary["settings"], bar)
         staying = [group for number, group in enumerate(groups) if number not in gone]
         ranked = sorted([*staying, *again.groups], key=lambda group: -len(group.posterior.markers))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from heapq import heappop, heappush
+
 import numpy as np
 
 from jaxmap.grouping.lines import Line
@@ -14,19 +17,38 @@ _ON_LINE = 0.9  # of the closeness of those, or of a typical marker
 
 def chromosomes(lines: list[Line], doubles: np.ndarray) -> list[list[Line]]:
     """Gather the lines that share markers, the best-supported pair first, so that a few paralogues join nothing."""
-    member = np.array([np.isin(doubles, line.markers) for line in lines], np.float32).reshape(len(lines), len(doubles))
-    groups = [[line] for line in lines]
-    shared = member @ member.T
-    while len(groups):
-        sizes = shared.diagonal()
-        support = np.triu(shared * (shared >= _SHARED * np.minimum.outer(sizes, sizes)), 1)
-        one, other = np.unravel_index(support.argmax(), support.shape)
-        if not support[one, other]:
-            break
-        groups[one], groups[other] = groups[one] + groups[other], []
-        member[one], member[other] = np.maximum(member[one], member[other]), 0
-        shared[one] = shared[:, one] = member @ member[one]
-        shared[other] = shared[:, other] = 0
+    groups, held = (
+        [[line] for line in lines],
+        [set(line.markers[np.isin(line.markers, doubles)].tolist()) for line in lines],
+    )
+    holders = defaultdict(set)
+    for number, markers in enumerate(held):
+        for marker in markers:
+            holders[marker].add(number)
+
+    def pairs(one: int) -> list[tuple[int, int, int]]:
+        shared = Counter(other for marker in held[one] for other in holders[marker] - {one})
+        return [
+            (-count, min(one, other), max(one, other))
+            for other, count in shared.items()
+            if count >= _SHARED * min(len(held[one]), len(held[other]))
+        ]
+
+    waiting = sorted(pair for one in range(len(lines)) for pair in pairs(one))
+    while waiting:
+        if (pair := heappop(waiting)) not in pairs(pair[1]):  # one of them has grown or gone since
+            continue
+        _, one, other = pair
+        for marker in held[other]:
+            holders[marker] = holders[marker] - {other} | {one}
+        groups[one], groups[other], held[one], held[other] = (
+            groups[one] + groups[other],
+            [],
+            held[one] | held[other],
+            set(),
+        )
+        for pair in pairs(one):
+            heappush(waiting, pair)
     return [group for group in groups if group]
 
 

@@ -10,7 +10,7 @@ from jaxmap.genetics.notes import Note, Reason
 from jaxmap.graph.translocation import Translocation, find_translocation
 from jaxmap.graph.tree import phases, spanning_tree
 from jaxmap.grouping.draft import DraftGroup
-from jaxmap.grouping.evidence import ALPHA, TIGHT
+from jaxmap.grouping.evidence import FALSE_JOINS, TIGHT
 from jaxmap.grouping.frames import rephased
 from jaxmap.grouping.judging import Judge
 from jaxmap.grouping.laying import Laid
@@ -19,6 +19,7 @@ from jaxmap.grouping.nodes import Nodes
 from jaxmap.grouping.pieces import WIDTH, Piece, loci_of, piece_of
 from jaxmap.grouping.views import View
 
+_MOST = 0.8  # of the individuals; calls that are missing at random cost fewer
 _NEARBY = 3  # loci, within which the order may be wrong
 _KNOWN = 0.82  # the mean probability of the likeliest state; a dominant marker leaves 0.75
 _MOST_SINGLES = 150  # landmarks of one set of pieces; with more, its nodes are tried first
@@ -28,8 +29,8 @@ def _proven(scores: Scores) -> Translocation | None:
     """Two panels of markers on different individuals make a cross too, so it must show in those that all arms have."""
     if (cross := find_translocation(scores.values)) is None:
         return None
-    typed = np.all([scores.present[arm].mean(0) > 0.5 for arm in cross.arms[:3]], 0)
-    return cross if typed.all() or (typed.any() and find_translocation(scores.values[:, typed])) else None
+    typed = np.all([scores.present[arm].mean(0) >= 0.5 for arm in cross.arms[:3]], 0)
+    return cross if typed.mean() > _MOST or (typed.any() and find_translocation(scores.values[:, typed])) else None
 
 
 def _arms(options: list[View]) -> list[View]:
@@ -60,7 +61,7 @@ def _is_cross(family: Family, arms: list[Piece]) -> bool:
     arm, scores, index = loci.piece[rows], loci.strands[0].rows(rows), np.arange(len(rows))
     r, root = links(scores).r, np.searchsorted(arm, arm)
     is_outer = abs(r[index, root]) < TIGHT
-    edges = skeleton(r, len(family.individuals), ALPHA, max_depth=2).adjacency
+    edges = skeleton(r, len(family.individuals), FALSE_JOINS, max_depth=2).adjacency
     astray = edges & ((arm[:, None] != arm) | (abs(index[:, None] - index) > _NEARBY))
     # Dominant markers in repulsion seem to part ways, so an arm must be fully known at its root and further out.
     is_known = np.concatenate([piece.states.max(0).mean(1) for piece in arms])[rows] > _KNOWN
@@ -69,6 +70,10 @@ def _is_cross(family: Family, arms: list[Piece]) -> bool:
     )
     leading = np.unique(arm[is_outer & is_known & is_known[root] & ~is_broken])
     return len(leading) >= 3 and not astray[np.ix_(is_outer, is_outer)].any()
+
+
+def _doubted(piece: Piece) -> Piece:
+    return piece._replace(group=piece.group._replace(notes=(Note(Reason.BRANCHED),)))
 
 
 def with_arms_apart(family: Family, pieces: list[Piece], laid: Laid, landmarks: View, nodes: Nodes) -> list[Piece]:
@@ -83,5 +88,5 @@ def with_arms_apart(family: Family, pieces: list[Piece], laid: Laid, landmarks: 
         apart = [piece_of(family, _frame(family, *arm)) for arm in zip(arms, details, strict=True)]
         is_cross = bool(apart) and _is_cross(family, apart)
         found += is_cross
-        result += apart if is_cross else [pieces[number] for number in numbers]
+        result += apart if is_cross else [_doubted(pieces[each]) if apart else pieces[each] for each in numbers]
     return result

@@ -6,8 +6,8 @@ import numpy as np
 
 from jaxmap.genetics.linkage import Links, threshold
 
-ALPHA = 0.005  # the chance that one test of all the pairs makes a false join, which is worse than a missed one
-RARELY = ALPHA / 10  # for a link that counts wherever it lies, with no test of its shape to follow
+FALSE_JOINS = 0.005  # the chance that one test of all the pairs makes a false join, which is worse than a missed one
+RARELY = FALSE_JOINS / 10  # for a link that counts wherever it lies, with no test of its shape to follow
 HUNDREDFOLD = 2 * np.log(100)  # the chi-square that outweighs prior odds of 100 to 1
 TIGHT = 0.8  # nothing but linkage gives this correlation: a marker that mixes two loci reaches 0.71 with each
 FEWEST_IN_GROUP = 3  # markers; fewer are strays

@@ -1,4 +1,4 @@
-"""Lay every marker of an outbred family on the frames: its group, segregation type, phase and rough position."""
+"""From laid markers to groups, with the phase of each marker and, where it has one, its segregation type."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from jaxmap.grouping.draft import SAMPLED_MARKERS, DraftGroup, covering_first, t
 from jaxmap.grouping.evidence import ENOUGH
 from jaxmap.grouping.frames import as_most_are, flipped_share, has_types
 from jaxmap.grouping.laying import Laid
-from jaxmap.grouping.pieces import Piece
+from jaxmap.grouping.pieces import WIDTH, Piece
 from jaxmap.runtime.parallel import in_parallel
 
 _CROSSOVERS = np.bitwise_count(np.arange(4)[:, None] ^ np.arange(4))
@@ -24,6 +24,7 @@ _NEAR_HALF = 0.1  # of the markers
 _SLACK = 0.12  # the recombination fraction between a marker and its rough place
 _HALF_LINKED = 6.0  # log odds
 _OF_BOTH = 20.0  # log odds from a site's own calls, which ordinary miscoding does not reach
+_OF_SHAPE = Reason.ARM, Reason.BREAKPOINT, Reason.BRANCHED
 _SURE_OF_SEX = 3.0  # log odds
 _TOGETHER = 4  # crossovers of one parent; rough positions scatter by a few, even for markers at one locus
 
@@ -78,11 +79,12 @@ def _half_linked(family: Family, sketch: DraftGroup) -> np.ndarray:
     near, free = family.cross.transition(np.array([_SLACK, 0.5]))
     blurs = np.array([np.kron(near, near), np.kron(free, near), np.kron(near, free)], np.float32)
     for rows in phasing.small_tiles(family, np.flatnonzero(both)):
-        states = along.states[:, along.nearest(sketch.position[rows])].swapaxes(0, 1)
         calls = phasing.class_likelihoods(family, sketch.markers[rows])
-        prior = family.allele_prior(sketch.markers[rows])
-        whole, *halves = ((phasing.log_predictive(calls, blur @ states) + prior).max(1) for blur in blurs)
-        result[rows] = np.maximum(*halves) > whole + _HALF_LINKED
+        prior, result[rows] = family.allele_prior(sketch.markers[rows]), True
+        for side in (-WIDTH, WIDTH):  # at the site itself, it may have caused a switch of phase
+            states = along.states[:, along.nearest(sketch.position[rows] + side)].swapaxes(0, 1)
+            whole, *halves = ((phasing.log_predictive(calls, blur @ states) + prior).max(1) for blur in blurs)
+            result[rows] &= np.maximum(*halves) > whole + _HALF_LINKED
     return result
 
 
@@ -123,6 +125,7 @@ def _phased(family: Family, group: DraftGroup) -> DraftGroup:
 
 def finished(family: Family, group: DraftGroup) -> DraftGroup:
     """With its codings settled, and the notes that they call for."""
+    group = group._replace(notes=tuple(note for note in group.notes if note.reason in _OF_SHAPE))
     group = covering_first(group) if len(group.markers) > SAMPLED_MARKERS else group
     return _settled(family, group) if has_types(family) else _phased(family, group)
 

@@ -72,6 +72,12 @@ def overlaid(family: Family, pieces: Sequence[Piece], pairs: Links) -> DraftGrou
     return _together(parts)
 
 
+def _distortion(family: Family, piece: Piece, locus: int) -> np.ndarray:
+    """The Pearson residuals of its states."""
+    expected = len(family.individuals) * family.cross.state_start
+    return (piece.states[:, locus].sum(1) - expected) / np.sqrt(expected)
+
+
 def joined(family: Family, groups: Sequence[DraftGroup]) -> DraftGroup:
     """One group of them all, linked or not, with the direction and phase of the first. The closest ends meet first."""
     whole, others, linked = groups[0], [piece_of(family, group) for group in groups[1:]], True
@@ -81,9 +87,15 @@ def joined(family: Family, groups: Sequence[DraftGroup]) -> DraftGroup:
             (number, last, other_last): gap_between(family, piece, -last, other, -other_last)
             for (number, other), last, other_last in product(enumerate(others), (False, True), (False, True))
         }
-        (number, last, other_last), gap = max(gaps.items(), key=lambda item: item[1].chi_square)
-        if gap.chi_square < threshold(len(gaps)):
-            linked, gap = False, gap._replace(codings=np.arange(len(gap.codings)))
+        number, last, other_last = ends = max(gaps, key=lambda ends: gaps[ends].chi_square)
+        if (gap := gaps[ends]).chi_square < threshold(len(gaps)):
+            # The two sides of a driving locus show no linkage, but are distorted alike.
+            alike = {
+                ends: _distortion(family, piece, -ends[1]) @ _distortion(family, others[ends[0]], -ends[2])
+                for ends in gaps
+            }
+            number, last, other_last = ends = max(gaps, key=lambda ends: gaps[ends].chi_square + alike[ends])
+            linked, gap = False, gaps[ends]._replace(codings=np.arange(len(gap.codings)))
         whole = _end_to_end(whole, last, others.pop(number).group, other_last, gap)
     notes = groups[0].notes
     return whole._replace(notes=notes if linked or _UNLINKED in notes else (*notes, _UNLINKED))

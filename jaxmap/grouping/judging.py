@@ -19,8 +19,8 @@ from jaxmap.genetics.linkage import Links, links, threshold
 from jaxmap.genetics.notes import Reason, note_on
 from jaxmap.grouping.draft import tag_count
 from jaxmap.grouping.evidence import (
-    ALPHA,
     ENOUGH,
+    FALSE_JOINS,
     FEWEST_IN_GROUP,
     HUNDREDFOLD,
     RARELY,
@@ -35,6 +35,8 @@ from jaxmap.grouping.pieces import WIDTH, Gap, Piece, gap_between, loci_links, l
 _LENGTH_SD = 0.25  # of the logs of a genome's chromosome lengths, which makes a join to a giant suspect
 _SHORTEST = 1.0  # in units of `Cross.decay`: the 50 cM of one crossover in each bivalent
 _PASSED_OVER = 6.0  # the chi-square for each locus past the meeting: odds of 1 to 20 that it is bad or misplaced
+CLEAR = 3  # times the usual level, from which a join is past all doubt
+_MOST_PRECEDENTS = 10  # which raise the chance of a false join to 5%
 _INNER = 2 * HUNDREDFOLD  # against a link of two inner loci: few genomes have one, and there are many such pairs
 
 
@@ -119,7 +121,7 @@ class Judge:
     def level(self, strays: bool = False, precedents: float = 1) -> float:
         """The chi-square that a join needs. Strays have many ends, which must not raise the bar for groups."""
         ends = 2 * (len(self.pieces) if strays else int(self.is_group.sum()))
-        return threshold(ends * (ends - 2) / 2 / precedents, ALPHA)
+        return threshold(ends * (ends - 2) / 2 / precedents, FALSE_JOINS)
 
     def precedents(self, r: float, shared: float) -> float:
         """The map's own gaps are the prior: each that could have given such a link makes it the more credible.
@@ -130,7 +132,8 @@ class Judge:
             return 1
         widths = np.diff(self.loci.position)[np.diff(self.loci.piece) == 0]
         seen, expected = (1 - abs(r)) / 2, -np.expm1(-widths) / 2
-        return 1 + np.exp(-shared * (rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected))).sum()
+        likelihoods = np.exp(-shared * (rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)))
+        return min(1 + likelihoods.sum(), _MOST_PRECEDENTS)
 
     def gap(self, one: int, other: int, here: int, there: int) -> Gap:
         if (key := (one, other, here, there)) not in self._gaps:
@@ -231,12 +234,13 @@ class Judge:
         giant = self._giant(one, other, gap) if both_groups and not floor else 0
         # One marker that reads both ends would link them too, but leave the loci behind them unrelated.
         behind = min(_next_inwards(table[:, there], here, last[0]), _next_inwards(table[here], there, last[1]))
+        is_enough = self.is_group.sum() <= (self.expected or 0)
         rulings = {
             Ruling.SELECTED: table.max() > needed and self._defies_linkage(one, other),
             Ruling.INNER: inner > _INNER,
             Ruling.WEAK: gap.chi_square < needed,
             Ruling.GIANT: gap.chi_square < needed + giant or behind < giant,
-            Ruling.EXPECTED: both_groups and self.is_group.sum() <= (self.expected or 0),
+            Ruling.EXPECTED: both_groups and is_enough and gap.chi_square < CLEAR * self.level(),
         }
         ruling = next((ruling for ruling, holds in rulings.items() if holds), Ruling.JOINED)
         return Join((one, other), meeting, last, gap, _argmax(table), float(table.max()), ruling)

@@ -9,7 +9,7 @@ from scipy.sparse import csgraph, csr_array
 
 from jaxmap.genetics.linkage import Links, links, threshold
 from jaxmap.graph.tree import phases, spanning_tree
-from jaxmap.grouping.evidence import ALPHA, ENOUGH, FEWEST_IN_GROUP, TIGHT, are_mixtures, beyond_selection
+from jaxmap.grouping.evidence import ENOUGH, FALSE_JOINS, FEWEST_IN_GROUP, TIGHT, are_mixtures, beyond_selection
 from jaxmap.grouping.nodes import Nodes
 from jaxmap.grouping.seriation import placed, seriated
 from jaxmap.grouping.views import View
@@ -54,7 +54,7 @@ def _sets(nodes: Nodes, whole: bool) -> tuple[list[np.ndarray], np.ndarray]:
     Looser links are better left to the multipoint likelihood, but lines that must be paired have to be `whole` first.
     """
     pairs, count = nodes.links, len(nodes.size)
-    certain = pairs.chi_square > threshold(count**2 / 2, ALPHA)
+    certain = pairs.chi_square > threshold(count**2 / 2, FALSE_JOINS)
     adjacent = (abs(pairs.r) > TIGHT) & certain
     if whole:
         tight = components(adjacent)

@@ -52,7 +52,7 @@ def _end_to_end(judge: Judge, joins: Iterable[Join], most: float = np.inf) -> Ch
 
 
 def _groups_joined(judge: Judge) -> Change:
-    spare = judge.is_group.sum() - judge.expected if judge.expected else np.inf
+    spare = max(judge.is_group.sum() - judge.expected, 1) if judge.expected else np.inf
     return _end_to_end(judge, judge.proposals(), spare)
 
 

@@ -68,8 +68,8 @@ def _drafted(family: Family, screen: _Screen, kept_markers: np.ndarray, expected
         family, (survey, seen) = screened, viewed(screened)
     pieces, laid = framed(family, survey, seen, expected)
     groups = [] if laid is None else filled(family, pieces, laid, survey.ranked, kept_markers, survey.notes)
-    if len(groups) > 1:  # all the markers can show what the landmarks did not
-        gone, new = Review(family, groups, expected).joined()
+    if laid is not None and len(groups) > 1:  # all the markers can show what the landmarks did not
+        gone, new = Review(family, groups, expected, laid.closeness == 0).joined()
         groups = [group for number, group in enumerate(groups) if number not in gone] + new
     groups = sorted(in_parallel(lambda group: finished(family, group), groups), key=lambda group: -len(group.markers))
     if family.cross.is_outbred and family.is_soft:

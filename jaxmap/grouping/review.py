@@ -15,7 +15,7 @@ from jaxmap.grouping.draft import DraftGroup, covering_first, tag_count
 from jaxmap.grouping.evidence import FEWEST_IN_GROUP, HUNDREDFOLD
 from jaxmap.grouping.frames import MOST_IN_FRAME
 from jaxmap.grouping.joining import met, overlaid
-from jaxmap.grouping.judging import Judge, Ruling
+from jaxmap.grouping.judging import CLEAR, Judge, Ruling
 from jaxmap.grouping.lines import components, members
 from jaxmap.grouping.pieces import Piece, gap_between, piece_of
 from jaxmap.runtime.parallel import in_parallel
@@ -49,7 +49,9 @@ class _Gap(NamedTuple):
     needed: float
 
 
-def _piece(family: Family, group: DraftGroup) -> Piece:
+def _piece(family: Family, group: DraftGroup, doubtful: np.ndarray | None) -> Piece:
+    if doubtful is not None and not doubtful[group.markers].all():
+        group = group.rows(~doubtful[group.markers])
     return piece_of(family, covering_first(group).rows(slice(MOST_IN_FRAME)))
 
 
@@ -58,9 +60,13 @@ def _marker_at(piece: Piece, locus: int) -> int:
 
 
 class Review:
-    def __init__(self, family: Family, groups: Sequence[DraftGroup], expected: int | None) -> None:
+    """The markers of the mask `doubtful` go with their neighbours, and have no say."""
+
+    def __init__(
+        self, family: Family, groups: Sequence[DraftGroup], expected: int | None, doubtful: np.ndarray | None = None
+    ) -> None:
         self.family, self.groups = family, groups
-        self.judge = Judge(family, in_parallel(lambda group: _piece(family, group), groups), expected)
+        self.judge = Judge(family, in_parallel(lambda group: _piece(family, group, doubtful), groups), expected)
         self.joins = self.judge.proposals()
 
     @cached_property
@@ -68,7 +74,7 @@ class Review:
         """Each side is weighed on its own, since the chain through both lends to one what it knows of the other."""
         judge, found = self.judge, []
         r, shared, chi_square = (table.diagonal(1) for table in judge.pairs)
-        for locus in np.flatnonzero((np.diff(judge.loci.piece) == 0) & (chi_square < (_WEAK + 1) * judge.level())):
+        for locus in np.flatnonzero((np.diff(judge.loci.piece) == 0) & (chi_square < CLEAR * judge.level())):
             number, middle = int(judge.loci.piece[locus]), float(judge.loci.position[locus : locus + 2].mean())
             frame = judge.pieces[number].group
             sides = [frame.rows(side) for side in (frame.position < middle, frame.position >= middle)]
@@ -89,7 +95,11 @@ class Review:
                 new.append(overlaid(self.family, [wholes[number] for number in numbers], self.judge.among(numbers)))
         spare = len(self.groups) - (self.judge.expected or 0)
         for join in self.joins:
-            if join.ruling is Ruling.JOINED and not set(join.pieces) & set(gone) and len(gone) - len(new) < spare:
+            if (
+                join.ruling is Ruling.JOINED
+                and not set(join.pieces) & set(gone)
+                and len(gone) - len(new) < max(spare, 1)
+            ):
                 gone += join.pieces
                 new.append(met(wholes[join.pieces[0]], wholes[join.pieces[1]], join))
         return gone, new

@@ -12,7 +12,7 @@ from jaxmap.genetics.family import Family, tiles
 from jaxmap.genetics.linkage import links, threshold
 from jaxmap.grouping.arms import with_arms_apart
 from jaxmap.grouping.draft import tag_count
-from jaxmap.grouping.evidence import ALPHA, FEWEST_IN_GROUP, SELECTED, TIGHT
+from jaxmap.grouping.evidence import FALSE_JOINS, FEWEST_IN_GROUP, SELECTED, TIGHT
 from jaxmap.grouping.frames import frames
 from jaxmap.grouping.laying import Laid, lay
 from jaxmap.grouping.merging import merged
@@ -39,7 +39,7 @@ def _with_a_partner(family: Family, markers: np.ndarray) -> np.ndarray:
     seeds = markers[: _MOST_PAIRS // max(len(markers), 1)]
     if len(markers) < 2:
         return markers[:0]
-    scores, level = family.scores(seeds), threshold(len(markers) * len(seeds) / 2, ALPHA)
+    scores, level = family.scores(seeds), threshold(len(markers) * len(seeds) / 2, FALSE_JOINS)
 
     def linked(tile: np.ndarray) -> np.ndarray:
         return ((links(family.scores(tile), scores).chi_square > level) & (tile[:, None] != seeds)).any(1)

@@ -9,6 +9,7 @@ from jaxmap.genetics.family import family_of
 from jaxmap.genetics.genotypes import AA, BB, MISSING
 from jaxmap.genetics.notes import MarkerNote, Reason, note_on
 from jaxmap.grouping.draft import DraftGroup
+from jaxmap.grouping.joining import joined
 from jaxmap.grouping.judging import Ruling
 from jaxmap.grouping.outline import outline
 from jaxmap.grouping.pieces import gap_between, piece_of
@@ -23,9 +24,9 @@ def bred(cross, size, positions, seed=1, **options):
     return population.genotypes, population.truth
 
 
-def draft_of(genotypes):
+def draft_of(genotypes, expected=None):
     individuals, markers = (np.zeros(size, bool) for size in genotypes.calls.shape)
-    return outline(family_of(genotypes, cross_named(genotypes.cross)), individuals, markers, None)
+    return outline(family_of(genotypes, cross_named(genotypes.cross)), individuals, markers, expected)
 
 
 def chromosomes(draft, truth):
@@ -110,6 +111,24 @@ def test_a_driving_locus_is_named_by_its_two_ends():
     assert decision.ruling is Ruling.DISTORTED
     assert sorted(np.sign(truth.cM[list(decision.markers)] - 50)) == [-1, 1]
     assert (abs(truth.cM[list(decision.markers)] - 50) < 15).all()
+    whole = joined(draft.family, [group for group in draft.groups if truth.chrom[group.markers[0]] == 1])
+    assert abs(np.corrcoef(whole.position, truth.cM[whole.markers])[0, 1]) > 0.9
+
+
+def test_an_expected_count_does_not_overrule_a_clear_link_across_a_gap():
+    genotypes, truth = bred("dh", 500, [np.r_[EVEN[:30], EVEN[:30] + 65]] * 2)
+    assert chromosomes(draft_of(genotypes, 4), truth) == separate(2)
+
+
+def test_kept_junk_has_no_say_in_the_review():
+    genotypes, truth = bred("dh", 150, [EVEN] * 2)
+    junk = truth.cM.between(48, 53).to_numpy()
+    genotypes.calls[:, junk] = np.random.default_rng(0).choice([AA, BB], (150, junk.sum()))
+    spread_out = truth.assign(cM=truth.cM + 20 * (truth.cM - 48).clip(0, 5))
+    groups = [as_bred(spread_out, truth.chrom == number) for number in (1, 2)]
+    family = family_of(genotypes, cross_named("dh"))
+    assert Review(family, groups, None).revision()[0]
+    assert not Review(family, groups, None, junk).revision()[0]
 
 
 def test_few_lines_give_whole_chromosomes_and_never_two_in_one():
