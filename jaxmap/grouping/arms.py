@@ -15,11 +15,12 @@ from jaxmap.grouping.frames import rephased
 from jaxmap.grouping.judging import Judge
 from jaxmap.grouping.laying import Laid
 from jaxmap.grouping.lines import components, members
-from jaxmap.grouping.nodes import Nodes
+from jaxmap.grouping.nodes import Nodes, pool
 from jaxmap.grouping.pieces import WIDTH, Piece, loci_of, piece_of
 from jaxmap.grouping.views import View
 
 _MOST = 0.8  # of the individuals; calls that are missing at random cost fewer
+_SMOOTH = 5  # a sharpness of pooling at which sparse markers still mend each other
 _NEARBY = 3  # loci, within which the order may be wrong
 _KNOWN = 0.82  # the mean probability of the likeliest state; a dominant marker leaves 0.75
 _MOST_SINGLES = 150  # landmarks of one set of pieces; with more, its nodes are tried first
@@ -72,6 +73,11 @@ def _is_cross(family: Family, arms: list[Piece]) -> bool:
     return len(leading) >= 3 and not astray[np.ix_(is_outer, is_outer)].any()
 
 
+def _smoothed(view: View) -> View:
+    nodes = pool(view.scores, _SMOOTH)
+    return View(view.markers[nodes.leaders], nodes.scores)
+
+
 def _doubted(piece: Piece) -> Piece:
     return piece._replace(group=piece.group._replace(notes=(Note(Reason.BRANCHED),)))
 
@@ -82,8 +88,11 @@ def with_arms_apart(family: Family, pieces: list[Piece], laid: Laid, landmarks: 
     result, found = [], 0
     for numbers in members(components(Judge(family, pieces, None).linked())):
         singles = np.flatnonzero(np.isin(home[landmarks.markers], numbers))
-        options = [landmarks.rows(singles[:_MOST_SINGLES]), pooled.rows(np.isin(home[pooled.markers], numbers))]
-        arms = _arms(options if len(singles) <= _MOST_SINGLES else options[::-1])
+        some = landmarks.rows(singles[:_MOST_SINGLES])
+        if len(singles) > _MOST_SINGLES:
+            arms = _arms([pooled.rows(np.isin(home[pooled.markers], numbers)), some])
+        else:
+            arms = _arms([some, _smoothed(some)]) if len(singles) > 1 else []
         details = [{"arm": number + 1, "arms": len(arms), "translocation": found + 1} for number in range(len(arms))]
         apart = [piece_of(family, _frame(family, *arm)) for arm in zip(arms, details, strict=True)]
         is_cross = bool(apart) and _is_cross(family, apart)

@@ -71,7 +71,7 @@ def _neighbours(landmarks: Scores) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack(nearest), np.vstack(r)
 
 
-def pool(landmarks: Scores) -> Nodes:
+def pool(landmarks: Scores, sharpness: int = _SHARPNESS) -> Nodes:
     """Average each landmark with its closest neighbours, and keep one average for each stretch.
 
     A neighbour counts for less the further its correlation is below what miscoding alone would leave. So neither a lone
@@ -80,7 +80,7 @@ def pool(landmarks: Scores) -> Nodes:
     nearest, r = _neighbours(landmarks)
     closest = abs(r).max(1)
     ceiling = max(np.quantile(closest[closest > 0], _CLOSEST), TIGHT) if closest.any() else 1
-    weights = np.sign(r) * np.minimum(abs(r) / np.float32(ceiling), 1) ** _SHARPNESS
+    weights = np.sign(r) * np.minimum(abs(r) / np.float32(ceiling), 1) ** sharpness
     predicted, votes = np.zeros((2, *landmarks.values.shape), np.float32)
     for others, weight in zip(nearest.T, weights.T, strict=True):
         predicted += weight[:, None] * landmarks.values[others]
