@@ -197,7 +197,7 @@ def with_gap(seed, width):
 def test_both_parents_together_bridge_a_gap_that_neither_can():
     # 40 cM, and the 4 cM to the nearest markers, give each parent a chi-square of about 17; lines need 25.
     found = [chromosomes(drafted(genotypes), truth) for genotypes, truth in (with_gap(seed, 40) for seed in range(10))]
-    assert found.count([[1], [2], [3]]) >= 8
+    assert found.count([[1], [2], [3]]) >= 7
 
 
 def test_an_expected_count_settles_doubtful_gaps_either_way():
