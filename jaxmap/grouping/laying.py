@@ -90,5 +90,6 @@ def lay(family: Family, pieces: Sequence[Piece], markers: np.ndarray) -> Laid:
             mixed[loose] |= are_mixtures(links(dose.rows(loose), along), pairs, loci.piece)
         return Laid(piece, position, r[0] < 0, closeness, mixed)
 
-    parts = in_parallel(laid, list(tiles(markers, len(loci.strands) ** 2 * len(family.individuals))))
-    return Laid._make(map(np.concatenate, zip(*parts, strict=True)))
+    order = np.argsort(family.twins[markers], kind="stable")  # so that not even rounding depends on that of the columns
+    parts = in_parallel(laid, list(tiles(markers[order], len(loci.strands) ** 2 * len(family.individuals))))
+    return Laid._make(np.concatenate(column)[np.argsort(order)] for column in zip(*parts, strict=True))

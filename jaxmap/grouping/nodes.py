@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from jaxmap.genetics.linkage import Links, Scores, chi_square, correlation, links, standardised, threshold
 from jaxmap.grouping.evidence import TIGHT
@@ -71,6 +72,13 @@ def _neighbours(landmarks: Scores) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack(nearest), np.vstack(r)
 
 
+def _votes(landmarks: Scores, nearest: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each call, the weighted sum of the neighbours' scores, and the sum of the weights of those that have one."""
+    starts = np.arange(0, nearest.size + 1, nearest.shape[1])
+    table = csr_array((weights.ravel().astype(np.float32), nearest.flatten(), starts), (len(nearest),) * 2)
+    return table @ landmarks.values, abs(table) @ landmarks.present
+
+
 def pool(landmarks: Scores, sharpness: int = _SHARPNESS) -> Nodes:
     """Average each landmark with its closest neighbours, and keep one average for each stretch.
 
@@ -81,12 +89,11 @@ def pool(landmarks: Scores, sharpness: int = _SHARPNESS) -> Nodes:
     closest = abs(r).max(1)
     ceiling = max(np.quantile(closest[closest > 0], _CLOSEST), TIGHT) if closest.any() else 1
     weights = np.sign(r) * np.minimum(abs(r) / np.float32(ceiling), 1) ** sharpness
-    predicted, votes = np.zeros((2, *landmarks.values.shape), np.float32)
-    for others, weight in zip(nearest.T, weights.T, strict=True):
-        predicted += weight[:, None] * landmarks.values[others]
-        votes += abs(weight[:, None]) * landmarks.present[others]
+    # An individual is judged against several neighbours, as a single one errs as often as the landmark does.
+    predicted, votes = _votes(landmarks, nearest, np.sign(r) * (r / np.maximum(closest, 1e-3)[:, None]) ** 4)
     checked = landmarks.present * (votes > 0)
     discord = (checked * (landmarks.values - predicted / np.maximum(votes, 1e-9)) ** 2).sum(0)
+    predicted, votes = _votes(landmarks, nearest, weights)
     votes += landmarks.present
     spread = (landmarks.spread + (abs(weights) * landmarks.spread[nearest]).sum(1)) / (1 + abs(weights).sum(1))
     consensus = standardised((predicted + landmarks.values) / np.maximum(votes, 1), votes >= 0.5)

@@ -92,7 +92,9 @@ def _surprises(nodes: Nodes, centred: np.ndarray, present: np.ndarray, count: in
     usual = np.median(norm[pairs])
     # A plant that is heterozygous throughout has a cosine of 0 with every other, as if the genome were endless.
     telling = cosine[pairs][norm[pairs] >= usual]
-    segments = min(1 / (_MAD_TO_SD * np.median(abs(telling - np.median(telling))) + 1e-6) ** 2, len(genomes))
+    segments = 1 / (_MAD_TO_SD * np.median(abs(telling - np.median(telling))) + 1e-6) ** 2
+    # On one short chromosome most cosines are 1 or -1, and have no spread. Its nodes then show how few segments it has.
+    segments = min(segments, 2 / max(np.mean(nodes.links.r**2) - 1 / count, 2 / len(genomes)))
     # A pair with little to compare, through missing calls or because neither varies, has fewer segments.
     return cosine, _surprise(cosine, segments * np.minimum(norm / max(usual, 1e-9), 1))
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
 from jaxmap.genetics.crosses import Cross, cross_named
 from jaxmap.results import skew
 from jaxmap.results.estimate import Estimate
@@ -110,7 +112,7 @@ def _sampling(fit: Estimate) -> Iterator[str]:
     summary, settings = fit.summary, fit.summary["settings"]
     kept = sorted({len(group.posterior.draws) for group in fit.groups})
     draws = " to ".join(dict.fromkeys(f"{count:,}" for count in (kept[0], kept[-1])))
-    seed = int.from_bytes(b"".join(word.to_bytes(4) for word in settings["key"]))
+    seed = int.from_bytes(b"".join(word.to_bytes(4) for word in np.ravel(settings["key"]).tolist()))
     yield (
         f"The posterior was sampled by Markov chain Monte Carlo, with {settings['chains']} chains and {draws} kept "
         f"draws for each group (seed {seed})."
