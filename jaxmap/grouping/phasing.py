@@ -66,7 +66,7 @@ def with_collapsed_sites(family: Family) -> Family:
 
 def mothers_lead(family: Family, markers: np.ndarray, coding: np.ndarray) -> float:
     """The log odds that these codings have mother and father the right way round."""
-    prior, rows = family.allele_prior(markers), np.arange(len(markers))
+    prior, rows = np.nan_to_num(family.allele_prior(markers), neginf=-100), np.arange(len(markers))
     return float((prior[rows, coding] - prior[rows, outbred.EXCHANGED[coding]]).sum())
 
 

@@ -14,10 +14,13 @@ from jaxmap.graph.correlation import centred
 from jaxmap.inference.posterior import GroupPosterior
 from jaxmap.report.figures.chart import Track
 from jaxmap.results import skew
+from jaxmap.results.calls import state_probabilities
 from jaxmap.results.estimate import Estimate, MappedGroup
 from jaxmap.results.findings import PARENTS
 from jaxmap.results.measures import with_few_draws
 from jaxmap.results.tables import placed_rows
+
+_LEAST = 1e-3  # the probability of a state that no draw has
 
 CLOSE_UP = 1000  # markers of a chart of dots, which can be zoomed
 
@@ -114,12 +117,15 @@ class ChartedGroup:
         return rows[best[np.unique(stretch[best], return_index=True)[1]]]
 
     def scored(self, rows: np.ndarray, strand: int) -> Scored:
-        """Each call's expected state of the strand, by itself alone."""
+        """Each call's expected state of the strand, by itself and by what any other strand has."""
         cross, weights = (
             self.family.cross,
             self.family.by_state(self.posterior.markers[rows], self.posterior.coding[rows]),
         )
         called, weights = is_telling(weights), weights * cross.state_start.astype(np.float32)[:, None, None]
+        # Two hk x hk markers in mixed phase would otherwise seem unlinked.
+        for other in np.delete(cross.strand_states, strand, 0):
+            weights *= np.tensordot(other[:, None] == other, state_probabilities(self.part(rows)), 1) + _LEAST
         expected = np.tensordot(cross.strand_states[strand].astype(np.float32), weights, 1) / (weights.sum(0) + 1e-30)
         scores = centred(np.where(called, expected, np.nan))
         return Scored(np.array(self.names(rows), object), self.positions.cm[rows], scores)
