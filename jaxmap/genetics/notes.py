@@ -80,7 +80,7 @@ class Reason(Enum):
     # Of a group.
     ARM = "arm {arm} of {arms} of reciprocal translocation {translocation}", ", from the breakpoint outwards"
     BREAKPOINT = "it begins with the markers at the breakpoint", ""
-    BRANCHED = "it branches", ", so it may be two chromosomes with a translocation, or hold markers that err together"
+    BRANCHED = "it branches", ", so it may be two rearranged chromosomes, or hold markers that err together"
     HALF_FLIPPED = "about half its markers are flipped", ", so which parent gave allele A is a guess"
     SEXES_UNKNOWN = "nothing tells mother from father", ", so their two maps may be exchanged"
     ONE_PARENT = "its markers show one parent's meiosis only", ", so the other's map is unknown"

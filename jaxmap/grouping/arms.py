@@ -50,10 +50,11 @@ def _frame(family: Family, arm: View, details: dict[str, int]) -> DraftGroup:
     return rephased(family, DraftGroup(arm.markers, coding.astype(np.int8), position, notes))
 
 
-def _is_cross(family: Family, arms: list[Piece]) -> bool:
+def _is_cross(family: Family, arms: list[Piece]) -> bool | None:
     """Whether PC-stable's graph of their loci is one of strings that touch at their roots, three of which lead away.
 
     Markers that err together make a branch too. But it either runs beside the line or, as a clump, leads nowhere.
+    None if nothing speaks against a cross but that its arms are too short to tell.
     """
     from jaxmap.graph.skeleton import skeleton  # which loads JAX
 
@@ -70,7 +71,9 @@ def _is_cross(family: Family, arms: list[Piece]) -> bool:
         arm, arm[1:][(np.diff(arm) == 0) & (links(scores).chi_square.diagonal(1) < threshold(len(arm)))]
     )
     leading = np.unique(arm[is_outer & is_known & is_known[root] & ~is_broken])
-    return len(leading) >= 3 and not astray[np.ix_(is_outer, is_outer)].any()
+    if astray[np.ix_(is_outer, is_outer)].any():
+        return False
+    return len(leading) >= 3 or (None if is_known.all() and not is_broken.any() else False)
 
 
 def _smoothed(view: View) -> View:
@@ -96,6 +99,8 @@ def with_arms_apart(family: Family, pieces: list[Piece], laid: Laid, landmarks: 
         details = [{"arm": number + 1, "arms": len(arms), "translocation": found + 1} for number in range(len(arms))]
         apart = [piece_of(family, _frame(family, *arm)) for arm in zip(arms, details, strict=True)]
         is_cross = bool(apart) and _is_cross(family, apart)
-        found += is_cross
-        result += apart if is_cross else [_doubted(pieces[each]) if apart else pieces[each] for each in numbers]
+        found += bool(is_cross)
+        result += (
+            apart if is_cross else [_doubted(pieces[each]) if is_cross is None else pieces[each] for each in numbers]
+        )
     return result
