@@ -14,6 +14,8 @@ from jaxmap.grouping.nodes import Nodes
 from jaxmap.grouping.seriation import placed, seriated
 from jaxmap.grouping.views import View
 
+_DWARFED = 10  # times as many markers
+
 
 class Line(NamedTuple):
     """The markers that are linked to one line."""
@@ -56,17 +58,22 @@ def _sets(nodes: Nodes, whole: bool) -> tuple[list[np.ndarray], np.ndarray]:
     pairs, count = nodes.links, len(nodes.size)
     certain = pairs.chi_square > threshold(count**2 / 2, FALSE_JOINS)
     adjacent = (abs(pairs.r) > TIGHT) & certain
+    dwarfed = np.zeros(count, bool)
     if whole:
         tight = components(adjacent)
         size = np.bincount(tight, nodes.size)[tight]
         pure = ~are_mixtures(pairs, pairs, tight, size > size[:, None])
         adjacent = (adjacent | (beyond_selection(pairs) & certain)) & np.outer(pure, pure)
+        # A few markers that hang loosely on a dense line most often err together.
+        loose = (adjacent & (size >= np.maximum(_DWARFED * size[:, None], ENOUGH))).any(1)
+        dwarfed = np.isin(tight, tight[loose])
+        adjacent &= np.outer(~dwarfed, ~dwarfed)
     np.fill_diagonal(adjacent, False)
     labels, linked = components(adjacent), pairs.chi_square > threshold(count)
     size = np.bincount(labels, nodes.size)[labels]
     # A stray beside a dense line is most often a bad marker. If it leads anywhere, the next round brings it back.
     wanted = (size >= FEWEST_IN_GROUP) | ~linked[:, size >= ENOUGH].any(1)
-    return [rows for rows in members(labels) if wanted[rows].all()], adjacent
+    return [rows for rows in members(labels) if (wanted & ~dwarfed)[rows].all()], adjacent
 
 
 def _sightings(
