@@ -132,6 +132,7 @@ def test_heterozygotes_lost_to_shallow_reads_do_not_stretch_the_map():
     assert fit.summary["miscoding"] == pytest.approx(lost.sum() / (calls != MISSING).sum(), rel=0.2)
 
 
+@pytest.mark.slow
 def test_selfed_lines_whose_wrong_calls_are_all_homozygous_are_not_stretched():
     population = jaxmap.simulate("f7", 96, 600, 1, error=0, missing=0.05, seed=16)
     calls, rng = population.genotypes.calls, np.random.default_rng(0)

@@ -21,6 +21,7 @@ def test_a_reversed_block_in_one_chain_is_noticed():
     assert order_r_hat(rank) > convergence.ORDER_LIMIT
 
 
+@pytest.mark.slow
 def test_a_run_that_does_not_converge_goes_on_to_the_cap_and_says_so(monkeypatch):
     genotypes = jaxmap.simulate("dh", 320, 30, 1, seed=1).genotypes
     monkeypatch.setattr(run, "ROUNDS", 3)
@@ -34,6 +35,7 @@ def test_a_run_that_does_not_converge_goes_on_to_the_cap_and_says_so(monkeypatch
 
 
 @pytest.mark.parametrize(("worse", "steady", "last_round"), [(1, True, 1), (1, False, 2), (0, True, 2)])
+@pytest.mark.slow
 def test_chains_that_disagree_get_a_longer_round_unless_a_stuck_one_restarts(monkeypatch, worse, steady, last_round):
     monkeypatch.setattr(warm_up, "_worse_chains", lambda group: (group.chains[:worse], group.records[1][-1]))
     monkeypatch.setattr(run, "ROUNDS", 3)

@@ -381,7 +381,14 @@ def shifts(case, before, after):
     return z, moved
 
 
-@pytest.mark.parametrize(("name", "cross"), [(name, cross) for name, case in CASES.items() for cross in case.designs])
+@pytest.mark.parametrize(
+    ("name", "cross"),
+    [
+        pytest.param(name, cross, marks=[pytest.mark.slow] * ("sweep" in name and (name, cross) != ("sweep", "cp")))
+        for name, case in CASES.items()
+        for cross in case.designs
+    ],
+)
 def test_kernel_is_invariant_and_a_broken_one_is_not(name, cross, monkeypatch):
     for module in ("experiments.prior", "jaxmap.sampler.clumps"):
         monkeypatch.setattr(f"{module}.SHARED_LOG_MEAN", OFTEN_SHARED)

@@ -10,6 +10,7 @@ from jaxmap.sampler.placement import pick
 from jaxmap.sampler.sweep import CYCLE, Heat, Plan, sweep
 
 
+@pytest.mark.slow
 def test_the_contents_of_padding_change_no_real_draw():
     design, rng, (markers, individuals, loci) = design_named("f2"), np.random.default_rng(0), (5, 6, 9)
     lively = (np.log(0.03), np.log(0.2))
